@@ -1,0 +1,113 @@
+"""All that differs between Linux, macOS and Windows."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from typing import Any
+
+WINDOWS = sys.platform == "win32"
+NAME = {"win32": "Windows", "darwin": "macOS"}.get(sys.platform, "Linux")
+VENV_PROGRAMS = "Scripts" if WINDOWS else "bin"
+CONDA_PROGRAMS = "Library/bin" if WINDOWS else "bin"
+TERMINAL = "CON" if WINDOWS else "/dev/tty"
+DEFAULT_EDITOR = "notepad" if WINDOWS else "vi"
+
+
+def shell() -> str:
+    """Models write POSIX shell, so a login shell such as fish is of no use here."""
+    if WINDOWS:
+        return os.environ.get("COMSPEC", "cmd.exe")
+    return shutil.which("bash") or "/bin/sh"
+
+
+def quote(words: list[str]) -> str:
+    """One command line in which each word stays a word."""
+    return subprocess.list2cmdline(words) if WINDOWS else shlex.join(words)
+
+
+def split(command: str) -> list[str]:
+    words = shlex.split(command, posix=not WINDOWS)
+    return [word.strip('"') for word in words] if WINDOWS else words
+
+
+def own_group() -> dict[str, Any]:
+    """Popen options that detach a child from our terminal and let `kill_tree` reach all of it."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
+def group_is_alive(leader: int) -> bool:
+    if sys.platform == "win32":
+        return False
+    try:
+        os.killpg(leader, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def kill_tree(leader: int) -> None:
+    """Kill a process started with `own_group`, its group, and children that left the group."""
+    import psutil
+
+    family = []
+    with suppress(psutil.Error):
+        process = psutil.Process(leader)
+        family = [process, *process.children(recursive=True)]
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
+    for process in family:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def stop_signals() -> list[signal.Signals]:
+    """The signals, besides an interrupt, on which we clean up and leave."""
+    return [] if sys.platform == "win32" else [signal.SIGTERM, signal.SIGHUP]
+
+
+def memory() -> int:
+    """Bytes of installed memory. Free memory would give another answer on each start."""
+    import psutil
+
+    return psutil.virtual_memory().total
+
+
+def try_lock(descriptor: int) -> bool:
+    """Claim an open file until it is closed or we die. False if another process has it."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            # Windows locks also bar reading, so claim a byte far past the content.
+            os.lseek(descriptor, 2**31 - 2, os.SEEK_SET)
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def forget_typing(terminal: int) -> None:
+    """Drop keys that were typed before a question, so that they cannot answer it."""
+    if sys.platform != "win32":
+        import termios
+
+        with suppress(termios.error):
+            termios.tcflush(terminal, termios.TCIFLUSH)
+
+
+def has_input(descriptor: int, seconds: float) -> bool:
+    """Whether a read would get data, or the end, within the time."""
+    import select
+
+    return WINDOWS or bool(select.select([descriptor], [], [], seconds)[0])
