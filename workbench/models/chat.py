@@ -1,0 +1,109 @@
+"""What passes between us and any model server."""
+
+from collections.abc import AsyncGenerator
+from enum import Enum, auto
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from workbench.problem import Problem
+
+Json = dict[str, Any]
+
+
+class NativeCall(Struct, frozen=True):
+    name: str
+    arguments: Any
+    id: str = ""
+
+
+class Message(Struct, frozen=True):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    thinking: str = ""
+    images: tuple[str, ...] = ()  # base64
+    calls: tuple[NativeCall, ...] = ()
+    answers: NativeCall | None = None
+
+
+class Request(Struct, frozen=True):
+    model: str
+    window: int
+    messages: list[Message] = []
+    tools: list[Json] = []
+    options: Json = {}  # under Ollama's names
+    think: bool | str | None = None
+
+
+class Ending(Struct, frozen=True):
+    at_limit: bool = False
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+
+
+class Chunk(Struct, frozen=True):
+    content: str = ""
+    thinking: str = ""
+    calls: tuple[NativeCall, ...] = ()
+    calling: str = ""  # the tool of a native call that is still arriving, where those stream
+    arguments: str = ""  # and the next part of its JSON
+    ending: Ending | None = None
+
+
+class Model(Struct):
+    name: str
+    size: int = 0
+    parameter_size: str = ""
+    parameter_count: int = 0
+    quantisation: str = ""
+    abilities: tuple[str, ...] = ("completion",)
+    trained_context: int = 0
+    served_context: int = 0  # set where the server fixes the window
+    cache_bytes_per_token: int = 0
+    cloud: bool = False
+    loaded: bool = False
+    gpu_share: float = 0
+    template: str = ""
+    modelfile: str = ""
+    parameters: dict[str, list[str]] = {}
+
+
+class Fault(Enum):
+    UNREACHABLE = auto()
+    DROPPED = auto()
+    BUSY = auto()
+    CRASHED = auto()
+    CALL_PARSER = auto()
+    NO_TOOLS = auto()
+    OVERFLOW = auto()
+    NO_MODEL = auto()
+    NO_MEMORY = auto()
+    REFUSED = auto()
+
+
+class ServerProblem(Problem):
+    def __init__(self, fault: Fault, text: str) -> None:
+        super().__init__(text)
+        self.fault = fault
+
+
+class Client(Protocol):
+    url: str
+
+    def chat(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        """Stream a reply. Its last chunk has an `ending`, or a ServerProblem is raised."""
+
+    def body(self, request: Request) -> Json:
+        """The request as it is sent."""
+
+    async def render(self, request: Request) -> str:
+        """The exact prompt that the server makes of the request."""
+
+    async def load(self, request: Request) -> None: ...
+
+    async def models(self) -> list[Model]:
+        """The models that can chat."""
+
+    async def show(self, name: str) -> Model: ...
+
+    async def close(self) -> None: ...

@@ -1,0 +1,112 @@
+"""HTTP to a model server, with its failures put into our words."""
+
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx
+
+from workbench.models.chat import Fault, Json, ServerProblem
+from workbench.models.faults import problem_from
+from workbench.models.host import is_local
+from workbench.problem import UsageProblem
+
+CONNECT_SECONDS = 5
+QUERY_SECONDS = 30
+
+
+class Connection:
+    def __init__(self, url: str, key: str = "") -> None:
+        try:
+            self.address = str(httpx.URL(url).copy_with(username=None, password=None))
+            self._http = httpx.AsyncClient(
+                base_url=url,
+                headers={"Authorization": f"Bearer {key}"} if key else None,
+                trust_env=not is_local(url),  # or HTTP_PROXY would take loopback traffic too
+                verify=url.startswith("https"),  # loading certificates is slow, and http uses none
+            )
+        except (httpx.InvalidURL, ImportError, ValueError) as error:
+            raise UsageProblem(
+                f"Cannot use {url}: {error}. Check the host, key and proxy."
+            ) from None
+
+    async def query(self, method: str, path: str, body: Json | None = None) -> Json:
+        """A request that the server answers without running the model."""
+        async with self.open(method, path, QUERY_SECONDS, json=body) as response:
+            data = await response.aread()
+        return self._parsed(data) if data else {}
+
+    async def stream(self, path: str, body: Json) -> AsyncGenerator[Json, None]:
+        """JSON lines or server-sent events. Loading can take minutes, so there is no time-out."""
+        async with self.open("POST", path, None, json=body) as response:
+            async for line in _lines(response):
+                line = line.removeprefix(b"data:").strip()
+                if line and line != b"[DONE]" and not line.startswith((b":", b"event:", b"id:")):
+                    yield self._parsed(line.removeprefix(b"error:"))
+
+    @asynccontextmanager
+    async def open(
+        self, method: str, path: str, patience: float | None, **content: Any
+    ) -> AsyncIterator[httpx.Response]:
+        timeout = httpx.Timeout(patience, connect=CONNECT_SECONDS)
+        try:
+            async with self._http.stream(method, path, timeout=timeout, **content) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise problem_from(_error_text(response), response.status_code)
+                yield response
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            cause = f" ({error})" if "SSL" in str(error) else ""
+            raise ServerProblem(
+                Fault.UNREACHABLE,
+                f"No server answers at {self.address}{cause}. Start Ollama with `ollama serve`, "
+                "run `workbench setup`, or name another server with --host.",
+            ) from None
+        except httpx.TimeoutException:
+            raise ServerProblem(
+                Fault.BUSY, f"{self.address} did not answer in {patience} s. Restart the server."
+            ) from None
+        except httpx.HTTPError:
+            raise ServerProblem(Fault.DROPPED, "The connection to the server dropped.") from None
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    def _parsed(self, data: bytes) -> Json:
+        try:
+            value = json.loads(data)
+        except ValueError:
+            value = None
+        if not isinstance(value, dict):
+            raise ServerProblem(
+                Fault.DROPPED,
+                f"{self.address} sent something that is not a JSON object. Is it a model server?",
+            )
+        if error := value.get("error"):
+            raise problem_from(_message(error))
+        return value
+
+
+async def _lines(response: httpx.Response) -> AsyncIterator[bytes]:
+    """Not `aiter_lines`, which also splits at U+0085 and U+2028 inside JSON strings."""
+    pending: list[bytes] = []
+    async for data in response.aiter_bytes():
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            yield b"".join([*pending, end])
+            pending.clear()
+        pending.append(rest)
+    yield b"".join(pending)
+
+
+def _error_text(response: httpx.Response) -> str:
+    try:
+        body = response.json()
+        return _message(body.get("error") or body)
+    except (ValueError, AttributeError):
+        return response.text
+
+
+def _message(error: object) -> str:
+    return str(error.get("message", error) if isinstance(error, dict) else error)

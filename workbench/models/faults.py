@@ -1,0 +1,55 @@
+"""Sorting a server's error text into a fault that we can act on."""
+
+import re
+
+from workbench.models.chat import Fault, ServerProblem
+
+# Wording changes between releases and servers, so these match parts of it.
+_KINDS = [
+    (
+        Fault.NO_TOOLS,
+        r"does not support tools|tools param requires|tool choice requires|tool-call-parser",
+        "Use the auto, cline or source dialect, or derive a model with `workbench tune`.",
+    ),
+    (
+        Fault.CALL_PARSER,
+        r"^(unexpected )?EOF$|XML syntax error|tool '.*' not found|pars\w+ tool call"
+        r"|failed to parse (JSON|XML|input)|invalid tool call|does not match the expected .* format",
+        "",
+    ),
+    (
+        Fault.OVERFLOW,
+        r"exceeds? the .*context|longer than the context|exceed_context_size|maximum context",
+        "Start a new conversation, or raise this model's context size.",
+    ),
+    (
+        Fault.NO_MEMORY,
+        r"more system memory|memory layout|out of memory|cudaMalloc|failed to allocate"
+        r"|(not enough|insufficient) memory",
+        "Close other programs, choose a smaller model, or lower the context size with "
+        "`workbench models set MODEL context=8192`.",
+    ),
+    (
+        Fault.NO_MODEL,
+        r"model .*(not found|does not exist)",
+        "List the models with `workbench models`, or get it with `workbench models pull MODEL`.",
+    ),
+    (Fault.BUSY, r"server busy|loading model", ""),
+]
+
+
+def problem_from(text: str, status: int = 200) -> ServerProblem:
+    """`status` is 200 for an error that arrives in mid-stream."""
+    text = text.strip()[:500].rstrip(".") or f"HTTP {status}"
+    fault, advice = Fault.CRASHED if status == 200 or status >= 500 else Fault.REFUSED, ""
+    if status in (429, 503):
+        fault = Fault.BUSY
+    elif status == 401:
+        advice = "Run `ollama signin` for a cloud model, or set OPENAI_API_KEY for a /v1 server."
+    elif status in (403, 404, 405):
+        advice = "Check --host and OLLAMA_HOST; an OpenAI-compatible address ends in /v1."
+    for kind, pattern, next_step in _KINDS:
+        if re.search(pattern, text, re.IGNORECASE):
+            fault, advice = kind, next_step
+            break
+    return ServerProblem(fault, f"The server says: {text}. {advice}".rstrip())

@@ -1,0 +1,24 @@
+"""Images on their way to a model that can see."""
+
+import base64
+from pathlib import Path
+
+from workbench.problem import Problem
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+MAX_BYTES = 10_000_000
+_TYPES = {"iVBOR": "png", "/9j/": "jpeg", "UklGR": "webp"}  # how each starts in base64
+
+
+def encoded(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise Problem(f"{path.name} is over {MAX_BYTES // 10**6} MB. Attach a smaller image.")
+    image = base64.b64encode(path.read_bytes()).decode()
+    if not image.startswith(tuple(_TYPES)):
+        raise Problem(f"{path.name} is not a PNG, JPEG or WebP image.")
+    return image
+
+
+def data_url(image: str) -> str:
+    kind = next(kind for start, kind in _TYPES.items() if image.startswith(start))
+    return f"data:image/{kind};base64,{image}"

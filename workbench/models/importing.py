@@ -1,0 +1,78 @@
+"""Making an Ollama model of a GGUF file or a folder of safetensors."""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from workbench.models import hub, modelfiles
+from workbench.models.chat import Json
+from workbench.models.ollama import Ollama, Progress
+from workbench.problem import Problem
+
+_CHUNK = 4 * 2**20
+
+
+def name_for(source: str) -> str:
+    stem = source.rstrip("/\\").replace("\\", "/").rpartition("/")[2].removesuffix(".gguf")
+    return re.sub(r"[^a-z0-9._-]+", "-", stem.lower()).strip(".-")[:80] or "imported"
+
+
+def files_in(source: Path) -> list[Path]:
+    if source.is_file():
+        with source.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise Problem(
+                    f"{source} is not a GGUF file. Give one, or a folder with safetensors weights."
+                )
+        return [source]
+    if any(source.glob("*.safetensors")):
+        return [
+            path for path in sorted(source.iterdir()) if hub.WEIGHTS_FOLDER.fullmatch(path.name)
+        ]
+    ggufs = list(source.rglob("*.gguf"))
+    if len(ggufs) != 1:
+        raise Problem(
+            f"{source} holds neither safetensors weights nor one GGUF file. Name the file."
+        )
+    return ggufs
+
+
+async def import_model(client: Ollama, source: Path, name: str, progress: Progress) -> None:
+    files = files_in(source)
+    fields: Json = {"files": {path.name: await _upload(client, path, progress) for path in files}}
+    if len(files) > 1:
+        fields["quantize"] = "q8_0"  # half the size of the original, with no loss that matters
+    await client.create(name, fields, progress)
+    # Ollama recognises some chat templates by itself. Without one, a model cannot hold a chat.
+    model = await client.show(name)
+    if model.template.strip() in ("", "{{ .Prompt }}") and not modelfiles.renderer_of(
+        model.modelfile
+    ):
+        described = [p for p in files if p.name.startswith(("tokenizer_config", "chat_template"))]
+        evidence = "".join(path.read_text("utf-8", errors="replace") for path in described)
+        recipe = modelfiles.recipe_for(evidence or await client.weights_template(name))
+        if not recipe:
+            raise Problem(
+                f"{name} is imported, but its chat template is unknown. Give it a TEMPLATE with `ollama create`."
+            )
+        chat = {"from": name, "template": recipe.template, "parameters": {"stop": recipe.stops}}
+        await client.create(name, chat, progress)
+
+
+async def _upload(client: Ollama, path: Path, progress: Progress) -> str:
+    total = path.stat().st_size
+
+    async def chunks(status: str) -> AsyncIterator[bytes]:
+        with path.open("rb") as file:
+            while chunk := await asyncio.to_thread(file.read, _CHUNK):
+                progress(status, file.tell(), total)
+                yield chunk
+
+    checksum = hashlib.sha256()
+    async for chunk in chunks("reading the files"):
+        checksum.update(chunk)
+    digest = f"sha256:{checksum.hexdigest()}"
+    await client.upload(digest, chunks("copying the files to Ollama"))
+    return digest

@@ -1,0 +1,222 @@
+"""Ollama's own API."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing
+from urllib.parse import urlsplit
+
+from workbench.models.chat import (
+    Chunk,
+    Ending,
+    Fault,
+    Json,
+    Message,
+    Model,
+    NativeCall,
+    Request,
+    ServerProblem,
+)
+from workbench.models.connection import Connection
+from workbench.problem import Problem
+from workbench.visible import encodable
+
+KEEP_ALIVE_MINUTES = 30
+
+Progress = Callable[[str, int, int], None]
+"""Told a status, the bytes done and the bytes in all, which are 0 when unknown."""
+
+
+class Ollama:
+    def __init__(self, url: str) -> None:
+        hosted = urlsplit(url).hostname == "ollama.com"
+        self.connection = Connection(url, os.environ.get("OLLAMA_API_KEY", "") if hosted else "")
+        self.url = self.connection.address
+
+    def body(self, request: Request) -> Json:
+        body: Json = {
+            "model": request.model,
+            "messages": [_message(message) for message in request.messages],
+            "options": request.options | {"num_ctx": request.window},
+            # Left on, these drop the task or the system prompt without a word.
+            "truncate": False,
+            "shift": False,
+            "keep_alive": f"{KEEP_ALIVE_MINUTES}m",
+        }
+        if request.tools:
+            body["tools"] = request.tools
+        if request.think is not None:
+            body["think"] = request.think
+        return body
+
+    async def chat(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        ended = False
+        async with aclosing(self.connection.stream("/api/chat", self.body(request))) as lines:
+            async for line in lines:
+                chunk = _chunk(line)
+                ended = ended or chunk.ending is not None
+                yield chunk
+        if not ended:
+            raise ServerProblem(Fault.DROPPED, "The server ended the reply without finishing it.")
+
+    async def render(self, request: Request) -> str:
+        body = self.body(request)
+        body["_debug_render_only"] = True
+        body["options"]["num_predict"] = 1  # an old server ignores the flag and generates
+        lines = [line async for line in self.connection.stream("/api/chat", body)]
+        for line in lines:
+            if "_debug_info" in line:
+                return str(line["_debug_info"].get("rendered_template", ""))
+        raise Problem("This server cannot show its prompt. That needs Ollama 0.11.5 or later.")
+
+    async def load(self, request: Request) -> None:
+        body = self.body(Request(request.model, request.window))
+        del body["messages"]
+        async for _ in self.connection.stream("/api/chat", body):
+            pass
+
+    async def unload(self, name: str) -> None:
+        await self.connection.query("POST", "/api/chat", {"model": name, "keep_alive": 0})
+
+    async def version(self) -> str:
+        return str((await self.connection.query("GET", "/api/version")).get("version", ""))
+
+    async def installed(self) -> list[Json]:
+        return list((await self.connection.query("GET", "/api/tags")).get("models") or [])
+
+    async def models(self) -> list[Model]:
+        installed = await self.installed()
+        shown = await asyncio.gather(
+            *(self._describe(entry["name"], entry) for entry in installed), return_exceptions=True
+        )
+        # One broken model must not hide the others.
+        models = [m for m in shown if isinstance(m, Model) and "completion" in m.abilities]
+        try:
+            running = (await self.connection.query("GET", "/api/ps")).get("models") or []
+        except ServerProblem:
+            running = []
+        for model in models:
+            for entry in running:
+                if entry.get("name") == model.name:
+                    model.loaded = True
+                    model.gpu_share = entry.get("size_vram", 0) / (entry.get("size") or 1)
+        return models
+
+    async def show(self, name: str) -> Model:
+        entry = next((e for e in await self.installed() if same_name(e["name"], name)), {})
+        return await self._describe(name, entry)
+
+    async def pull(self, name: str, progress: Progress) -> None:
+        await self._follow("/api/pull", {"model": name}, progress)
+
+    async def create(self, name: str, fields: Json, progress: Progress) -> None:
+        await self._follow("/api/create", {"model": name} | fields, progress)
+
+    async def upload(self, digest: str, data: AsyncIterator[bytes]) -> None:
+        path = f"/api/blobs/{digest}"
+        try:
+            await self.connection.query("HEAD", path)
+        except ServerProblem:
+            async with self.connection.open("POST", path, None, content=data):
+                pass
+
+    async def weights_template(self, name: str) -> str:
+        """The Jinja template that came with the weights. Only a verbose answer has it."""
+        shown = await self.connection.query("POST", "/api/show", {"model": name, "verbose": True})
+        return str((shown.get("model_info") or {}).get("tokenizer.chat_template", ""))
+
+    async def delete(self, name: str) -> None:
+        await self.connection.query("DELETE", "/api/delete", {"model": name})
+
+    async def close(self) -> None:
+        await self.connection.close()
+
+    async def _follow(self, path: str, body: Json, progress: Progress) -> None:
+        layers: dict[str, tuple[int, int]] = {}
+        status = ""
+        async with aclosing(self.connection.stream(path, body)) as lines:
+            async for line in lines:
+                status = line.get("status", "")
+                if line.get("total"):
+                    layers[line.get("digest", "")] = line.get("completed", 0), line["total"]
+                sizes = layers.values()
+                progress(status, sum(done for done, _ in sizes), sum(total for _, total in sizes))
+        if status != "success":
+            raise ServerProblem(Fault.DROPPED, "The server stopped early. Try again to resume.")
+
+    async def _describe(self, name: str, entry: Json) -> Model:
+        shown = await self.connection.query("POST", "/api/show", {"model": name})
+        details, info = shown.get("details") or {}, shown.get("model_info") or {}
+        prefix = f"{info.get('general.architecture')}."
+        shape = {key.removeprefix(prefix): value for key, value in info.items()}
+        parameters: dict[str, list[str]] = {}
+        for line in (shown.get("parameters") or "").split("\n"):
+            key, _, value = line.partition(" ")
+            if key:
+                parameters.setdefault(key, []).append(
+                    value.strip().removeprefix('"').removesuffix('"')
+                )
+        return Model(
+            name=entry.get("name", name),
+            size=entry.get("size", 0),
+            parameter_size=details.get("parameter_size", ""),
+            parameter_count=info.get("general.parameter_count") or 0,
+            quantisation=details.get("quantization_level", ""),
+            abilities=tuple(shown.get("capabilities") or ["completion"]),
+            trained_context=shape.get("context_length") or 0,
+            cache_bytes_per_token=_cache_bytes_per_token(shape),
+            cloud=bool(entry.get("remote_host") or shown.get("remote_host"))
+            or name.endswith((":cloud", "-cloud")),
+            template=shown.get("template", ""),
+            modelfile=shown.get("modelfile", ""),
+            parameters=parameters,
+        )
+
+
+def same_name(one: str, other: str) -> bool:
+    return one.lower().removesuffix(":latest") == other.lower().removesuffix(":latest")
+
+
+def _cache_bytes_per_token(shape: Json) -> int:
+    def number(key: str) -> int:
+        value = shape.get(key) or 0
+        return int(max(value) if isinstance(value, list) else value)
+
+    head = number("embedding_length") // (number("attention.head_count") or 1)
+    width = (number("attention.key_length") or head) + (number("attention.value_length") or head)
+    # Hybrid models list their heads per layer, which `show` leaves out; 4 is typical of them.
+    return number("block_count") * (number("attention.head_count_kv") or 4) * width * 2
+
+
+def _message(message: Message) -> Json:
+    sent: Json = {"role": message.role, "content": message.content}
+    if message.thinking:
+        sent["thinking"] = message.thinking
+    if message.images:
+        sent["images"] = list(message.images)
+    if message.calls:
+        sent["tool_calls"] = [
+            {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.calls
+        ]
+    if message.answers:
+        sent |= {"tool_name": message.answers.name, "tool_call_id": message.answers.id}
+    return sent
+
+
+def _chunk(line: Json) -> Chunk:
+    message = line.get("message") or {}
+    functions = [call.get("function") or {} for call in message.get("tool_calls") or []]
+    ending = None
+    if line.get("done"):
+        ending = Ending(
+            line.get("done_reason") == "length",
+            line.get("prompt_eval_count", 0),
+            line.get("eval_count", 0),
+        )
+    return Chunk(
+        content=encodable(message.get("content") or ""),
+        thinking=encodable(message.get("thinking") or ""),
+        calls=tuple(NativeCall(f.get("name") or "", f.get("arguments")) for f in functions),
+        ending=ending,
+    )

@@ -1,0 +1,43 @@
+"""A model in the few words that the sidebar and `workbench models` show."""
+
+from dataclasses import dataclass
+
+from workbench.models import profiles
+from workbench.models.chat import Client
+from workbench.models.host import is_local
+from workbench.visible import size
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    name: str
+    size: str
+    parameters: str
+    quantisation: str
+    window: int
+    dialect: str
+    abilities: str
+    place: str
+    cloud: bool
+
+
+async def summaries(client: Client) -> list[Summary]:
+    saved, found = profiles.load().models, []
+    for model in sorted(await client.models(), key=lambda model: model.name):
+        profile = saved.get(model.name, profiles.Profile())
+        place = f"loaded, {model.gpu_share:.0%} GPU" if model.gpu_share else "loaded, CPU"
+        place = "loaded" if model.served_context else place
+        found.append(
+            Summary(
+                model.name,
+                size(model.size) if model.size and not model.cloud else "",
+                model.parameter_size,
+                model.quantisation,
+                profiles.window_for(model, profile, is_local(client.url)),
+                profiles.dialect_for(model, profile),
+                " ".join(a for a in model.abilities if a not in ("completion", "insert")),
+                "cloud: not private" if model.cloud else place * model.loaded,
+                model.cloud,
+            )
+        )
+    return found
