@@ -1,0 +1,66 @@
+"""Git's ignore rules, applied without git."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+# Left out even where no .gitignore says so.
+ALWAYS = frozenset({
+    ".git", ".hg", ".svn", ".venv", ".tox", "node_modules", "__pycache__", ".mypy_cache",
+    ".pytest_cache", ".ruff_cache",
+})  # fmt: skip
+
+
+class IgnoreFile:
+    def __init__(self, file: Path, folder: Path) -> None:
+        from pathspec import GitIgnoreSpec
+
+        self._skip = len(os.path.join(folder, ""))
+        self._rules: list[tuple[re.Pattern[str], bool, bool]] = []
+        for line in file.read_text("utf-8-sig", errors="replace").split("\n"):
+            with suppress(ValueError, re.error):  # git passes over a malformed line too
+                for pattern in GitIgnoreSpec.from_lines([line]).patterns:
+                    if pattern.include is not None and pattern.regex:
+                        anchored = "/" in line.rstrip().rstrip("/")
+                        self._rules.append((self._exact(pattern.regex), anchored, pattern.include))
+        self._rules.reverse()
+        # Nearly every path matches no rule, which two joined patterns can tell quickly.
+        self._any_name, self._any_path = (
+            re.compile("|".join(r.pattern for r, a, _ in self._rules if a == anchored) or "(?!)")
+            for anchored in (False, True)
+        )
+
+    @staticmethod
+    def _exact(regex: re.Pattern[str]) -> re.Pattern[str]:
+        """Match a path itself, not what lies below it: the walk asks about each level."""
+        return re.compile(regex.pattern.replace("(?P<ps_d>/)", "/$").replace("^/", "^.*/"))
+
+    def verdict(self, path: str, name: str) -> bool | None:
+        """True to ignore, False to keep, None for no opinion. A folder ends in a slash."""
+        path = path[self._skip :].replace(os.sep, "/")
+        if self._any_name.match(name) or self._any_path.match(path):
+            for regex, anchored, ignores in self._rules:
+                found = regex.search(path if anchored else name)
+                # `logs/**` takes what is in the folder, and leaves the folder open to `!` rules.
+                if found and not (regex.pattern.endswith("/") and found.end() == len(path)):
+                    return ignores
+        return None
+
+
+def own_rules(folder: Path) -> tuple[IgnoreFile, ...]:
+    """A folder's rules, strongest first."""
+    files = []
+    for name in (".gitignore", ".git/info/exclude"):
+        with suppress(OSError):
+            if (folder / name).is_file():
+                files.append(IgnoreFile(folder / name, folder))
+    return tuple(files)
+
+
+def inherited_rules(root: Path, folder: Path) -> tuple[IgnoreFile, ...]:
+    """The rules of the folders above one, up to the workspace or the repository around it."""
+    top = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
+    return tuple(
+        rules for up in folder.parents if up.is_relative_to(top) for rules in own_rules(up)
+    )

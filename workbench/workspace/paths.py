@@ -1,0 +1,61 @@
+"""The one gate between a path that a model wrote and the disk."""
+
+import os
+import re
+from pathlib import Path
+
+from workbench import storage, system
+from workbench.problem import Problem
+
+_SECRET = re.compile(
+    r"(^|/)(\.env(\.(?!(example|sample|template|dist)$)[^/]*)?|[^/]*\.env|\.envrc"
+    r"|\.(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)(?!\.pub)[^/]*"
+    r"|credentials(\.json)?|secrets?\.(json|ya?ml|toml)|service-account[^/]*\.json"
+    r"|[^/]*\.(pem|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars))$|(^|/)\.(ssh|aws|gnupg)/",
+    re.IGNORECASE,
+)
+# Windows and macOS reach `.git` under these spellings too.
+_GIT = re.compile(r"(\.git|git~\d)[. ]*(:.*)?", re.IGNORECASE)
+
+
+def is_secret(name: str) -> bool:
+    return _SECRET.search(name) is not None
+
+
+class Workspace:
+    def __init__(self, root: Path, encoding: str = "utf-8") -> None:
+        self.root = root.resolve()
+        self.encoding = encoding
+        ours = {storage.config_folder().resolve(), storage.data_folder().resolve()}
+        # Our own folders hold the permissions, so they are out of bounds even inside a workspace.
+        self.private = {folder for folder in ours if folder.is_relative_to(self.root)}
+
+    def admit(self, path: str, *, follow: bool = True) -> str:
+        """The real name of a path, relative to the root. `follow=False` names a link itself."""
+        if not path or re.search(r"[\x00-\x1f\x7f]", path):
+            raise Problem(
+                f"{path!r:.80} is not a file name. Give one path, relative to the project."
+            )
+        given = self.root / path.replace("\\", "/")
+        if path.startswith("~/") or (re.match(r"[A-Za-z]:[\\/]", path) and not system.WINDOWS):
+            real = None
+        elif follow or given.name == "..":
+            real = Path(os.path.realpath(given))
+        else:
+            real = Path(os.path.realpath(given.parent), given.name)
+        if real is None or not real.is_relative_to(self.root):
+            raise Problem(
+                f"{path} is outside the project. Use a path inside it, without a leading /."
+            )
+        name = real.relative_to(self.root)
+        if any(_GIT.fullmatch(part) for part in name.parts):
+            raise Problem(f"{path} is inside .git, which no tool touches. Use a git command.")
+        if any(real.is_relative_to(folder) for folder in self.private):
+            raise Problem(f"{path} is Workbench's own data, which no tool touches.")
+        return name.as_posix()
+
+    def confirm(self, name: str) -> Path:
+        """Admit a name again at the moment of use: a folder may have become a link since."""
+        if self.admit(name, follow=False) != name:
+            raise Problem(f"{name} now leads through a link, so it was left alone.")
+        return self.root / name

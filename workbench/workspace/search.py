@@ -1,0 +1,104 @@
+"""Searching the text files of the workspace, within a time limit."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from itertools import islice
+
+from workbench.problem import Problem
+from workbench.visible import counted
+from workbench.workspace import textfile
+from workbench.workspace.paths import Workspace, is_secret
+from workbench.workspace.tree import Walk
+
+SECONDS = 10.0
+SECONDS_PER_FILE = 2.0
+MAX_PATTERN = 2000
+MAX_REPEAT = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    path: str
+    line: int
+    text: str
+
+
+class Search:
+    def __init__(self, workspace: Workspace, start: str, pattern: str, glob: str = "") -> None:
+        import regex  # unlike `re`, it can time out, and it lets other threads run
+
+        # The compiler unrolls counted repeats, and no time-out covers that.
+        repeats = 1
+        for count in re.findall(r"\)\{(\d{1,12})|\{(\d{4,12})", pattern):
+            repeats *= max(int("".join(count)), 1)
+        if len(pattern) > MAX_PATTERN or repeats > MAX_REPEAT:
+            raise Problem("The regex is too large. Use a simpler one.")
+        try:
+            self._pattern = regex.compile(pattern, regex.MULTILINE)
+        except (regex.error, RecursionError, OverflowError) as error:
+            raise Problem(f"The regex is not valid: {error}. Escape ( [ . * + with \\.") from None
+        if not (workspace.root / start).exists():
+            raise Problem(f"{start} does not exist. The project's top folder is '.'.")
+        self._workspace, self._start, self._globs = workspace, start, _globs(glob)
+        self._walk = Walk(workspace, start)
+        self._skipped = 0
+        self._stopped = ""
+
+    def hits(self, most: int) -> list[Hit]:
+        return list(islice(self._hits(), most))
+
+    def notes(self) -> list[str]:
+        skipped = (
+            f"(Skipped {counted(self._skipped, 'file')}: secret, binary, linked or too large.)"
+        )
+        return [self._stopped, skipped * bool(self._skipped), self._walk.note()]
+
+    def _hits(self) -> Iterator[Hit]:
+        deadline = time.monotonic() + SECONDS
+        for name, is_link in self._files():
+            if time.monotonic() > deadline:
+                self._stopped = f"(Stopped after {SECONDS:.0f} s, at {name}. Narrow the search.)"
+                return
+            try:
+                text = None if is_link or is_secret(name) else textfile.read(self._workspace, name)
+            except (Problem, OSError):
+                text = None
+            if text is None:
+                self._skipped += 1
+                continue
+            try:
+                yield from self._hits_in(name, textfile.plain(text))
+            except (TimeoutError, MemoryError):
+                raise Problem(f"The regex takes too long on {name}. Use a simpler one.") from None
+
+    def _files(self) -> Iterator[tuple[str, bool]]:
+        if not (self._workspace.root / self._start).is_dir():
+            yield self._start, False
+            return
+        for name, entry in self._walk:
+            wanted = any(fnmatch(entry.name, g) or fnmatch(name, g) for g in self._globs)
+            if (wanted or not self._globs) and not entry.is_dir():
+                yield name, entry.is_symlink()
+
+    def _hits_in(self, name: str, text: str) -> Iterator[Hit]:
+        at, line = 0, 1
+        while at < len(text):
+            found = self._pattern.search(text, at, timeout=SECONDS_PER_FILE, concurrent=True)
+            if not found:
+                return
+            line += text.count("\n", at, found.start())
+            start = max(text.rfind("\n", 0, found.start()) + 1, found.start() - 100)
+            end = text.find("\n", found.start())
+            at = len(text) if end < 0 else end + 1
+            yield Hit(name, line, text[start : min(at, start + 200)].strip())
+            line += 1
+
+
+def _globs(text: str) -> list[str]:
+    text = text.replace("**/", "")
+    if choice := re.fullmatch(r"(.*)\{(.*)\}(.*)", text):
+        return [choice[1] + option.strip() + choice[3] for option in choice[2].split(",")]
+    return [glob.strip() for glob in text.split(",") if glob.strip()]

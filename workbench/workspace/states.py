@@ -1,0 +1,74 @@
+"""The recorded state of a path, and putting a path into such a state."""
+
+import os
+import stat
+from pathlib import Path
+
+from msgspec import Struct
+
+from workbench import storage
+
+MAX_FILE_BYTES = 50_000_000
+
+
+class State(Struct, frozen=True, array_like=True):
+    """A file, link or folder. `None` stands for a path that does not exist."""
+
+    mode: int
+    digest: str
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+
+class Change(Struct, frozen=True, array_like=True):
+    path: str
+    before: State | None
+    after: State | None
+
+
+def examine(path: Path) -> tuple[State | None, bytes | None]:
+    """A path's state, and its content where that can be kept."""
+    try:
+        status = path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None, None
+    if stat.S_ISDIR(status.st_mode):
+        return State(status.st_mode, ""), None
+    if stat.S_ISLNK(status.st_mode):
+        data = os.fsencode(os.readlink(path))
+    elif (
+        stat.S_ISREG(status.st_mode)
+        and status.st_size <= MAX_FILE_BYTES
+        and os.access(path, os.R_OK)
+    ):
+        data = path.read_bytes()
+    else:
+        return State(status.st_mode, f"{status.st_size}@{status.st_mtime_ns}"), None
+    return State(status.st_mode, storage.digest(data)), data
+
+
+def alike(one: State | None, other: State | None) -> bool:
+    """The same content, and the same permissions where a person would set them."""
+    if one is None or other is None:
+        return one is other
+    bits = 0o170000 if one.is_folder or os.name == "nt" else 0o170777
+    return one.digest == other.digest and one.mode & bits == other.mode & bits
+
+
+def restore(path: Path, state: State | None, data: bytes) -> None:
+    is_folder = path.is_dir() and not path.is_symlink()
+    if is_folder and not (state and state.is_folder):
+        path.rmdir()
+    elif state is None or (not is_folder and not stat.S_ISREG(state.mode)):
+        path.unlink(missing_ok=True)
+    if state is None:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if state.is_folder:
+        path.mkdir(stat.S_IMODE(state.mode), exist_ok=True)
+    elif stat.S_ISLNK(state.mode):
+        path.symlink_to(os.fsdecode(data))
+    else:
+        storage.write_atomically(path, data, stat.S_IMODE(state.mode))

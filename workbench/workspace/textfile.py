@@ -1,0 +1,104 @@
+"""Text files. Their text keeps its BOM and line ends, so it encodes back to the same bytes."""
+
+import re
+import stat
+from collections.abc import Iterable
+
+from workbench.problem import Problem
+from workbench.workspace.paths import Workspace
+
+MAX_BYTES = 16_000_000
+BOM = "\ufeff"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_END = re.compile(r"\r\n?")
+
+
+def read(workspace: Workspace, name: str) -> str | None:
+    """The text of an admitted file, or None when there is no such file."""
+    path = workspace.root / name
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    except NotADirectoryError:
+        raise Problem(f"{name} lies under a file, not a folder. Choose another path.") from None
+    if stat.S_ISDIR(status.st_mode):
+        raise Problem(f"{name} is a folder. Name a file in it.")
+    if not stat.S_ISREG(status.st_mode):
+        raise Problem(f"{name} is not an ordinary file.")
+    if status.st_size > MAX_BYTES:
+        raise Problem(f"{name} is over {MAX_BYTES // 10**6} MB. Use a command to work on it.")
+    return decode(path.read_bytes(), name, workspace.encoding)
+
+
+def decode(data: bytes, name: str, encoding: str) -> str:
+    try:
+        text = data.decode(encoding)
+    except UnicodeError:
+        raise Problem(
+            f"{name} is binary or not {encoding} text, so it is left alone. "
+            "For text in another encoding, the user can set `encoding` in the settings."
+        ) from None
+    if "\0" in text:
+        raise Problem(
+            f"{name} is binary (it holds NUL bytes), so it is left alone. "
+            "For UTF-16 text, the user can set `encoding` in the settings."
+        )
+    return text
+
+
+def check_faithful(workspace: Workspace, name: str, text: str) -> None:
+    """A few encodings have two spellings of one character, so saving would alter other lines."""
+    encoding = workspace.encoding
+    if encoding != "utf-8" and text.encode(encoding) != (workspace.root / name).read_bytes():
+        raise Problem(
+            f"Saving {name} as {encoding} (the `encoding` setting) would alter bytes outside "
+            "the edit, so it is left alone."
+        )
+
+
+def encode(text: str, name: str, encoding: str) -> bytes:
+    try:
+        return text.encode(encoding)
+    except UnicodeEncodeError as error:
+        raise Problem(
+            f"{name} is stored as {encoding} (the `encoding` setting), which has no "
+            f"{error.object[error.start]!r}. Write it without that character."
+        ) from None
+
+
+def lines(text: str) -> list[str]:
+    """Lines with their ends. `splitlines` would also break at form feeds and U+2028."""
+    return _LINE.findall(text)
+
+
+def plain(text: str) -> str:
+    """The text as a model sees it: no BOM, and only LF."""
+    return _END.sub("\n", text.removeprefix(BOM))
+
+
+def line_end(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
+
+
+def usual_end(text: str) -> str:
+    crlf = text.count("\r\n")
+    counts = {"\n": text.count("\n") - crlf, "\r\n": crlf, "\r": text.count("\r") - crlf}
+    return max(counts, key=counts.__getitem__)
+
+
+def with_ends_of(old: Iterable[str], new: str, default: str) -> str:
+    """Give each line of LF text the end that the same line had before, or else `default`."""
+    known: dict[str, list[str]] = {}
+    for line in old:
+        if end := line_end(line):
+            known.setdefault(line.removesuffix(end), []).append(end)
+    ends = {line: iter(found) for line, found in known.items()}
+    *whole, last = new.split("\n")
+    return "".join(line + next(ends.get(line, iter(())), default) for line in whole) + last
+
+
+def styled_like(old: str, new: str) -> str:
+    """New content for a file, with the BOM and line ends of its old content."""
+    bom = BOM if old.startswith(BOM) else ""
+    return bom + with_ends_of(lines(old.removeprefix(BOM)), plain(new), usual_end(old))

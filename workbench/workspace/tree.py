@@ -1,0 +1,65 @@
+"""Walking the workspace without its ignored parts."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from operator import attrgetter
+
+from workbench.storage import PARTIAL_SUFFIX
+from workbench.workspace import ignores
+from workbench.workspace.paths import Workspace
+
+
+class Walk:
+    """Names and entries, shallow ones first, never through a link."""
+
+    def __init__(self, workspace: Workspace, folder: str = ".", *, recursive: bool = True) -> None:
+        self._workspace, self._folder, self._recursive = workspace, folder, recursive
+        self.left_out: list[str] = []
+
+    def __iter__(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        root = self._workspace.root
+        private = {str(folder) for folder in self._workspace.private}
+        start = "" if self._folder == "." else self._folder + "/"
+        queue = deque([(start, ignores.inherited_rules(root, root / start))])
+        while queue:
+            prefix, rules = queue.popleft()
+            try:
+                with os.scandir(root / prefix) as scan:
+                    entries = sorted(scan, key=attrgetter("name"))
+            except OSError:
+                self.left_out.append(prefix.rstrip("/"))
+                continue
+            if any(entry.name in (".gitignore", ".git") for entry in entries):
+                rules = ignores.own_rules(root / prefix) + rules
+            for entry in entries:
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if entry.path in private or _is_ignored(entry, "/" * is_folder, rules):
+                    self.left_out.append(prefix + entry.name)
+                    continue
+                yield prefix + entry.name, entry
+                if is_folder and self._recursive:
+                    queue.append((f"{prefix}{entry.name}/", rules))
+
+    def files(self) -> Iterator[str]:
+        return (name for name, entry in self if not entry.is_dir())
+
+    def note(self) -> str:
+        """Tells the reader what the walk passed over."""
+        names = [ascii(n) if _undecodable(n) else n for n in self.left_out if n != ".git"]
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        return f"(Ignored: {', '.join(names[:5])}{more}.)" if names else ""
+
+
+def _undecodable(name: str) -> bool:
+    return not name.isascii() and any("\udc80" <= letter <= "\udcff" for letter in name)
+
+
+def _is_ignored(entry: os.DirEntry[str], slash: str, rules: tuple[ignores.IgnoreFile, ...]) -> bool:
+    name = entry.name
+    if name in ignores.ALWAYS or name.endswith(PARTIAL_SUFFIX) or _undecodable(name):
+        return True
+    for file in rules:
+        if (verdict := file.verdict(entry.path + slash, name + slash)) is not None:
+            return verdict
+    return False
