@@ -1,0 +1,1 @@
+"""Asking a model for calls in one dialect, and reading them in any."""

@@ -1,0 +1,118 @@
+"""`{"name": "read_file", "arguments": {"path": "a.py"}}`, bare, fenced or inside another format."""
+
+import re
+from typing import Any
+
+from workbench.dialects.cursor import Cursor, Reading
+from workbench.dialects.draft import CUT_OFF, Draft
+from workbench.dialects.loose_json import LooseObject
+
+_NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
+_ARGUMENT_KEYS = ("arguments", "parameters", "args", "params", "input", "action_input")
+_FIRST_KEYS = {*_NAME_KEYS, *_ARGUMENT_KEYS, "type", "id", "tool_calls", "tool_call"}
+_KEY = re.compile(r"""\[?\s*\{\s*["'](\w+)["']\s*:""")
+_KEY_END = re.compile(r"[^\s\w\"'{\[]")
+NOT_JSON = "The call is not valid JSON. Escape each quote and backslash inside a string."
+
+
+def read(cursor: Cursor, draft: Draft, alone: bool) -> Reading[bool]:
+    if not alone or (yield from cursor.peek()) not in ("{", "["):
+        return False
+    key = _KEY.fullmatch((yield from cursor.ahead(_KEY_END)))
+    if not key or key[1] not in _FIRST_KEYS:
+        return False
+    yield from read_calls(cursor, draft, certain=False)
+    return True
+
+
+def read_calls(cursor: Cursor, draft: Draft, certain: bool) -> Reading[None]:
+    """One object or a list of them. Unless a marker made it `certain`, it may be plain data."""
+    if (yield from cursor.peek()) == "{":
+        yield from _object(cursor, draft, certain)
+        return
+    before = len(draft.calls)
+    draft.held += cursor.take((yield from cursor.past_spaces(1)))
+    while (yield from cursor.peek()) == "{":
+        yield from _object(cursor, draft, certain)
+        if len(draft.calls) == before:
+            return
+        if (yield from cursor.skip_spaces()) in (",", "]") and cursor.take(1) == "]":
+            return
+        yield from cursor.skip_spaces()
+    if certain and len(draft.calls) == before:
+        draft.finish("", {}, NOT_JSON if cursor.ended_normally else CUT_OFF)
+
+
+def read_arguments(cursor: Cursor, draft: Draft, tool: str) -> Reading[None]:
+    """The arguments of a tool that is already named."""
+    found = _Watched(draft, tool)
+    yield from found.read(cursor)
+    if found.value is None:
+        draft.finish(tool, found.subject, CUT_OFF if found.cut_off else NOT_JSON)
+    else:
+        draft.finish_json(tool, found.value)
+
+
+class _Watched(LooseObject):
+    """Shows the call while its JSON is still arriving."""
+
+    def __init__(self, draft: Draft, tool: str = "") -> None:
+        super().__init__()
+        self._draft = draft
+        self.tool = tool
+        self.subject: dict[str, str] = {}
+
+    def string_grew(self, key: str, text: str) -> None:
+        spec = self._draft.tools.find(self.tool) if self.tool else None
+        if spec and (parameter := spec.parameter(key)):
+            self._draft.begin(spec.name)
+            self._draft.grow(parameter.name, text)
+
+    def string_ended(self, key: str, text: str) -> None:
+        if not self.tool and key in _NAME_KEYS:
+            self.tool = text[:80]
+        elif key == "path":
+            self.subject.setdefault(key, text)
+
+
+def _object(cursor: Cursor, draft: Draft, certain: bool) -> Reading[None]:
+    first = draft.blank and not draft.held
+    found = _Watched(draft)
+    yield from found.read(cursor)
+    certain = certain or draft.in_call
+    calls = _calls_in(found.value or {}, draft, certain, first)
+    for tool, arguments in calls:
+        draft.finish_json(tool, arguments)
+    broken = found.value is None and draft.tools.find(found.tool)
+    if not calls and (certain or broken):
+        fault = NOT_JSON if found.value is None else "The call names no tool."
+        draft.finish(found.tool, found.subject, CUT_OFF if found.cut_off else fault)
+    elif not calls:
+        draft.say(found.text, code=True)
+
+
+def _calls_in(
+    value: dict[str, Any], draft: Draft, certain: bool, first: bool
+) -> list[tuple[str, object]]:
+    inner = value.get("tool_calls") or [value.get("tool_call") or value]
+    calls: list[tuple[str, object]] = []
+    for entry in inner if isinstance(inner, list) else []:
+        if isinstance(entry, dict) and isinstance(entry.get("function"), dict):
+            entry = entry["function"]
+        if not isinstance(entry, dict):
+            continue
+        name_key = next((key for key in _NAME_KEYS if isinstance(entry.get(key), str)), None)
+        key = next((key for key in _ARGUMENT_KEYS if key in entry), None)
+        if not name_key:
+            continue
+        name = entry[name_key]
+        arguments = entry[key] if key else {k: v for k, v in entry.items() if k != name_key}
+        spec = draft.tools.find(name)
+        is_schema = isinstance(arguments, dict) and "properties" in arguments
+        # A record such as {"name": "write", "path": …} is data, though a tool has that synonym.
+        is_ours = (
+            spec and not is_schema and (key or (spec.name == name and "description" not in entry))
+        )
+        if certain or is_ours or (first and key and len(entry) == 2 and not is_schema):
+            calls.append((name, arguments))
+    return calls

@@ -1,0 +1,103 @@
+"""A JSON object as models write it: raw newlines, single quotes, stray commas, odd escapes."""
+
+import json
+import re
+from typing import Any
+
+from workbench.dialects.cursor import Cursor, Reading
+from workbench.visible import encodable
+
+_STRUCTURE = re.compile(r"""[{}\[\]"':,<`]""")
+_STRING_STOPS = {quote: re.compile(rf"[\\{quote}]") for quote in "\"'"}
+_ESCAPES = dict(zip("\"'\\/bfnrt", "\"'\\/\b\f\n\r\t", strict=True))
+_HEX = re.compile(r"[\da-fA-F]")
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+
+
+class LooseObject:
+    def __init__(self) -> None:
+        self.value: dict[str, Any] | None = None
+        self.cut_off = False
+        self._written: list[str] = []
+
+    @property
+    def text(self) -> str:
+        return "".join(self._written)
+
+    def string_grew(self, key: str, text: str) -> None:
+        """Called with each part of a string value."""
+
+    def string_ended(self, key: str, text: str) -> None:
+        """Called with each whole string value."""
+
+    def read(self, cursor: Cursor) -> Reading[None]:
+        """Consume the object at the cursor. `value` stays None if it has no sure reading."""
+        strict: list[str] = []
+        closers: list[str] = []
+        key = string = ""
+        while True:
+            between: list[str] = []
+            mark = yield from cursor.until(_STRUCTURE, between.append)
+            self._written += between
+            if word := "".join(between).strip():
+                strict.append(_PYTHON_WORDS.get(word, word))
+            if mark in ("", "<", "`"):
+                # Only the outermost brace may be missing: every argument is then closed.
+                self.cut_off = not mark
+                if len(closers) == 1 and strict[-1] == "}" and (mark or cursor.ended_normally):
+                    self._parse([*strict, "}"])
+                return
+            self._written.append(cursor.take(1))
+            if mark in "\"'":
+                found = yield from self._string(cursor, mark, key if strict[-1] == ":" else "")
+                if found is None:
+                    self.cut_off = True
+                    return
+                strict.append(json.dumps(string := found))
+                continue
+            if mark in "{[":
+                closers.append("}" if mark == "{" else "]")
+            elif mark in "}]":
+                closers.pop()
+                if strict[-1] == ",":
+                    strict.pop()
+            key = string if mark == ":" else ""
+            strict.append(mark)
+            if not closers:
+                self._parse(strict)
+                return
+
+    def _parse(self, strict: list[str]) -> None:
+        try:
+            self.value, self.cut_off = json.loads("".join(strict)), False
+        except (ValueError, RecursionError):
+            self.value = None
+
+    def _string(self, cursor: Cursor, quote: str, key: str) -> Reading[str | None]:
+        pieces: list[str] = []
+
+        def add(text: str, written: str = "") -> None:
+            self._written.append(written or text)
+            pieces.append(text)
+            if key:
+                self.string_grew(key, encodable(text))
+
+        while (yield from cursor.until(_STRING_STOPS[quote], add)) == "\\":
+            letter, digits = (yield from cursor.peek(1)), ""
+            while letter == "u" and len(digits) < 4:
+                if not _HEX.fullmatch(digit := (yield from cursor.peek(2 + len(digits)))):
+                    break
+                digits += digit
+            if len(digits) == 4:
+                add(chr(int(digits, 16)), cursor.take(6))
+            elif letter in _ESCAPES:
+                add(_ESCAPES[letter], cursor.take(2))
+            else:
+                add(cursor.take(1))  # as in a regex's \d, the backslash is meant
+        if not (yield from cursor.peek()):
+            return None
+        self._written.append(cursor.take(1))
+        text = "".join(pieces)
+        if key:
+            self.string_ended(key, encodable(text))
+        return text
