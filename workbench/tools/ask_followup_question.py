@@ -1,0 +1,18 @@
+from workbench.dialects.spec import Parameter, ToolSpec
+from workbench.tools.tool import Arguments, Result, Tool, View
+
+
+def plan(arguments: Arguments, view: View) -> Result:
+    return Result("The question was put to the user.", ends="question")
+
+
+TOOL = Tool(
+    ToolSpec(
+        "ask_followup_question",
+        "Ask the user.",
+        (Parameter("question", "text"),),
+        synonyms="ask_question ask_user ask_follow_up",
+    ),
+    plan,
+    "end",
+)

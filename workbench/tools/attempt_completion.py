@@ -1,0 +1,20 @@
+from workbench.dialects.spec import Parameter, ToolSpec
+from workbench.tools import execute_command
+from workbench.tools.tool import Arguments, Result, Tool, View
+
+
+def plan(arguments: Arguments, view: View) -> Result:
+    offer = execute_command.plan(arguments, view) if arguments.get("command", "").strip() else None
+    return Result("The result was shown to the user.", ends="finished", offer=offer)
+
+
+TOOL = Tool(
+    ToolSpec(
+        "attempt_completion",
+        "Finish the task.",
+        (Parameter("result", "text"), Parameter("command", "text", required=False, listed=False)),
+        synonyms="task_complete final_answer finish",
+    ),
+    plan,
+    "end",
+)

@@ -1,0 +1,82 @@
+"""What new file content must pass before the user sees it."""
+
+import re
+
+from workbench.problem import Problem
+from workbench.tools.placeholders import placeholder
+from workbench.tools.proposals import Edit
+from workbench.tools.tool import Result, View, version
+from workbench.workspace import syntax, textfile
+
+_REASON_TO_DROP = re.compile(
+    r"\b(remov|delet|drop|renam|replac|rewrit|refactor|mov|merg|split|inlin|simplif|convert"
+    r"|extract|clean|overwrit|get rid|from scratch|instead)|削除|消し|書き直|名前|リネーム|置き換|移動",
+    re.IGNORECASE,
+)
+
+
+class SentBack(Problem):
+    """A doubt, not a certainty: the next proposal for this file is shown with a warning."""
+
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__(text)
+        self.name = name
+
+
+def refuse_if_changed(view: View, name: str, text: str | None) -> None:
+    """Content written from an old version would wipe out what the user has done since."""
+    if (
+        text is not None
+        and name not in view.pending
+        and view.seen.get(name) not in (None, version(text))
+    ):
+        raise Problem(f"{name} has changed since you last saw it. Read it again, then edit it.")
+
+
+def proposal(view: View, name: str, before: str | None, after: str, rewrite: bool) -> Result | Edit:
+    if after == before:
+        return Result(f"{name} already has this content, so nothing changed.")
+    if len(textfile.encode(after, name, view.workspace.encoding)) > textfile.MAX_BYTES:
+        raise Problem(
+            f"{name} would be over {textfile.MAX_BYTES // 10**6} MB, so it was not written."
+        )
+    if before is not None and name not in view.pending:
+        textfile.check_faithful(view.workspace, name, before)
+    old, new = textfile.plain(before or ""), textfile.plain(after)
+    if line := placeholder(old, new):
+        raise Problem(
+            f"{name} was not changed: the line `{line}` stands in for code that would be lost. "
+            "Write out all the code, or change only a part with replace_in_file."
+        )
+    doubts = _doubts(view, name, old, new, rewrite) if view.checks else []
+    if doubts and before is not None and name not in view.sent_back:
+        raise SentBack(
+            name, f"{name} was not changed. {' '.join(doubts)} Correct this and send it again."
+        )
+    executable = before is None and after.startswith("#!") and not after.startswith("#![")
+    return Edit(name, before, after, executable, warnings=tuple(doubts))
+
+
+def _doubts(view: View, name: str, old: str, new: str, rewrite: bool) -> list[str]:
+    fault = syntax.fault(name, new) if new.strip() else ""
+    if fault and not (old.strip() and syntax.fault(name, old)):
+        return [f"It does not parse: {fault}."]
+    lost = _lost_definitions(view, name, old, new) if rewrite and old and not fault else []
+    return [f"It loses these definitions: {', '.join(lost[:12])}."] if lost else []
+
+
+def _lost_definitions(view: View, name: str, old: str, new: str) -> list[str]:
+    had = syntax.definitions(name, old)
+    kept = {d.name for d in syntax.definitions(name, new)}
+    if all(d.name in kept for d in had):
+        return []
+    for path, code in view.other_code:
+        if path != name:
+            kept |= {d.name for d in syntax.definitions(path, code)}
+    imports = "\n".join(re.findall(r"(?m)^.*\b(?:import|require|use)\b.*$", new))
+    kept |= set(re.findall(r"\w+", imports))
+    if _REASON_TO_DROP.search(view.task):
+        words = set(re.findall(r"[A-Za-z_]\w*", view.task, re.ASCII))
+        named = {d.name for d in had if d.name in words or d.owner in words}
+        kept |= named or {d.name for d in had}
+    return list(dict.fromkeys(d.name for d in had if d.name not in kept))

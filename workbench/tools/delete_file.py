@@ -1,0 +1,50 @@
+import os
+import stat
+from contextlib import suppress
+
+from workbench.dialects.spec import Parameter, ToolSpec
+from workbench.problem import Problem
+from workbench.tools import checks
+from workbench.tools.proposals import Removal
+from workbench.tools.tool import Arguments, Tool, View
+from workbench.workspace import writes
+from workbench.workspace.paths import Workspace
+from workbench.workspace.states import MAX_FILE_BYTES
+
+
+def plan(arguments: Arguments, view: View) -> Removal:
+    workspace = view.workspace
+    name = workspace.admit(arguments["path"], follow=False)
+    files, warnings = files_of(workspace, name)
+    text = None
+    if not (workspace.root / name).is_symlink():
+        with suppress(Problem):  # a folder or a binary file is shown by name
+            text = view.text(name)
+    checks.refuse_if_changed(view, name, text)
+    return Removal(name, files, writes.fingerprint(workspace, name), text, warnings=warnings)
+
+
+def files_of(workspace: Workspace, name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The files at or under a path, and a warning for those that undo cannot bring back."""
+    if name == ".":
+        raise Problem("The project's own folder cannot be moved or deleted.")
+    if not os.path.lexists(workspace.root / name):
+        raise Problem(f"{name} does not exist. Find the file with list_files.")
+    found = {n: (workspace.root / n).lstat() for n in writes.contents_of(workspace, name)}
+    files = tuple(n for n, status in found.items() if not stat.S_ISDIR(status.st_mode))
+    large = [n for n in files if found[n].st_size > MAX_FILE_BYTES]
+    return files, tuple(
+        f"{n} is over {MAX_FILE_BYTES // 10**6} MB: this cannot be undone." for n in large
+    )
+
+
+TOOL = Tool(
+    ToolSpec(
+        "delete_file",
+        "Delete a file or folder.",
+        (Parameter("path"),),
+        synonyms="remove_file delete",
+    ),
+    plan,
+    "write",
+)

@@ -1,0 +1,26 @@
+from workbench.dialects.spec import Parameter, ToolSpec
+from workbench.problem import Problem
+from workbench.tools.proposals import Command
+from workbench.tools.tool import Arguments, Tool, View
+
+
+def plan(arguments: Arguments, view: View) -> Command:
+    command = arguments["command"].strip()
+    if not command or "\0" in command:
+        raise Problem("The command is empty or holds a NUL character.")
+    return Command(command, str(view.workspace.root))
+
+
+TOOL = Tool(
+    ToolSpec(
+        "execute_command",
+        "Run a shell command.",
+        (
+            Parameter("command", "text"),
+            Parameter("requires_approval", "boolean", required=False, listed=False),
+        ),
+        synonyms="run_command bash shell execute_bash run_shell_command run_terminal_cmd exec",
+    ),
+    plan,
+    "run",
+)

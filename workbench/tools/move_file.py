@@ -1,0 +1,38 @@
+from pathlib import PurePosixPath
+
+from workbench.dialects.spec import Parameter, ToolSpec
+from workbench.problem import Problem
+from workbench.tools.delete_file import files_of
+from workbench.tools.proposals import Move
+from workbench.tools.tool import Arguments, Tool, View
+from workbench.workspace import writes
+from workbench.workspace.paths import is_secret
+
+
+def plan(arguments: Arguments, view: View) -> Move:
+    workspace = view.workspace
+    name, to = workspace.admit(arguments["path"], follow=False), arguments["to"]
+    files, warnings = files_of(workspace, name)
+    source = workspace.root / name
+    if to.endswith("/") and not source.is_dir():
+        to += source.name
+    to = workspace.admit(to, follow=False)
+    if writes.is_taken(source, workspace.root / to):
+        raise Problem(f"{to} already exists. Give the full new path, or delete that file first.")
+    if PurePosixPath(to).is_relative_to(name):
+        raise Problem(f"{name} cannot move into itself.")
+    if any(is_secret(file) and not is_secret(to + file.removeprefix(name)) for file in files):
+        warnings += ("Under its new name, a file with secrets can be read without asking.",)
+    return Move(name, to, files, writes.fingerprint(workspace, name), warnings=warnings)
+
+
+TOOL = Tool(
+    ToolSpec(
+        "move_file",
+        "Rename a file or folder.",
+        (Parameter("path"), Parameter("to")),
+        synonyms="rename_file move rename",
+    ),
+    plan,
+    "write",
+)

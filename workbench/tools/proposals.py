@@ -1,0 +1,102 @@
+"""What the user is asked to approve. What is applied is exactly what one of these holds."""
+
+from msgspec import Struct
+
+from workbench.visible import counted
+from workbench.workspace import diffs
+
+
+class _Proposal(Struct, frozen=True, kw_only=True, tag_field="kind"):
+    warnings: tuple[str, ...] = ()
+
+
+class Edit(_Proposal, frozen=True, tag="edit"):
+    path: str
+    before: str | None  # None for a new file
+    after: str
+    executable: bool = False
+
+
+class Move(_Proposal, frozen=True, tag="move"):
+    path: str
+    to: str
+    files: tuple[str, ...]
+    fingerprint: str
+
+
+class Removal(_Proposal, frozen=True, tag="removal"):
+    path: str
+    files: tuple[str, ...]
+    fingerprint: str
+    before: str | None = None  # the text, for one text file
+
+
+class Command(_Proposal, frozen=True, tag="command"):
+    command: str
+    folder: str
+
+
+class McpCall(_Proposal, frozen=True, tag="mcp"):
+    server: str
+    tool: str = ""
+    arguments: str = "{}"
+    uri: str = ""
+
+
+class SecretRead(_Proposal, frozen=True, tag="secret"):
+    path: str
+
+
+class Trust(_Proposal, frozen=True, tag="trust"):
+    """Something that a repository's own settings would run. Only a person can allow it."""
+
+    what: str
+    detail: str
+
+
+Write = Edit | Move | Removal
+Proposal = Write | Command | McpCall | SecretRead | Trust
+
+
+def title(proposal: Proposal) -> str:
+    match proposal:
+        case Edit(path=path, before=before, after=after):
+            diff = diffs.compare(before, after)
+            verb = "Create" if before is None else "Edit"
+            mode = "  executable" if proposal.executable else ""
+            return f"{verb} {path}  +{diff.added} −{diff.removed}{mode}"
+        case Move(path=path, to=to):
+            return f"Rename {path} → {to}"
+        case Removal(path=path, files=files):
+            return f"Delete {path}" + (
+                "" if files == (path,) else f"/  {counted(len(files), 'file')}"
+            )
+        case Command(folder=folder):
+            return f"Run in {folder}"
+        case McpCall(server=server):
+            return f"Call {proposal.tool or proposal.uri} on the MCP server {server}"
+        case SecretRead(path=path):
+            return f"Read {path}"
+        case Trust(what=what):
+            return f"Allow this repository's {what}"
+
+
+def detail(proposal: Proposal) -> str:
+    """All that the user needs to see besides the title, as plain text."""
+    match proposal:
+        case Edit(before=before, after=after):
+            return diffs.compare(before, after).as_text()
+        case Removal(before=str(before)):
+            return diffs.compare(before, "").as_text()
+        case Move(path=path, to=to, files=files):
+            return "\n".join(f"{name} → {to}{name.removeprefix(path)}" for name in files)
+        case Removal(files=files):
+            return "\n".join(files)
+        case Command(command=command):
+            return command
+        case McpCall():
+            return proposal.uri or proposal.arguments
+        case SecretRead(path=path):
+            return f"{path} may hold passwords or keys. Its text would be sent to the model."
+        case Trust():
+            return proposal.detail

@@ -1,0 +1,30 @@
+from workbench.dialects.spec import Parameter, ToolSpec
+from workbench.tools.tool import Arguments, Result, Tool, View, within
+from workbench.workspace.search import Search
+
+MAX_MATCHES = 100
+
+
+def plan(arguments: Arguments, view: View) -> Result:
+    folder = view.workspace.admit(arguments.get("path") or ".")
+    search = Search(view.workspace, folder, arguments["regex"], arguments.get("file_pattern", ""))
+    found = [f"{hit.path}:{hit.line}: {hit.text}" for hit in search.hits(MAX_MATCHES + 1)]
+    shown = within(found[:MAX_MATCHES], view.limit - 600)
+    more = "(More matches are not shown. Narrow the search.)" * (len(shown) < len(found))
+    return Result("\n".join(filter(None, [*(shown or ["No matches."]), more, *search.notes()])))
+
+
+TOOL = Tool(
+    ToolSpec(
+        "search_files",
+        "Find lines by regex.",
+        (
+            Parameter("path", required=False),
+            Parameter("regex", "text"),
+            Parameter("file_pattern", required=False),
+        ),
+        synonyms="grep grep_search search_code search_file",
+    ),
+    plan,
+    "read",
+)

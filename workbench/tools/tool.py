@@ -1,0 +1,72 @@
+"""The shape of a tool, and what it may look at while it plans."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from workbench import storage
+from workbench.dialects.spec import ToolSpec
+from workbench.tools.proposals import Edit, Move, Proposal, Removal
+from workbench.workspace import textfile
+from workbench.workspace.commands import Job
+from workbench.workspace.paths import Workspace
+
+Arguments = Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What the model is told. A failure is usually a raised Problem instead."""
+
+    output: str
+    ok: bool = True
+    seen: dict[str, str] = field(default_factory=dict)
+    ends: Literal["finished", "question", None] = None
+    offer: Proposal | None = None
+
+
+@dataclass
+class View:
+    workspace: Workspace
+    limit: int = 16_000  # bytes of output that the context has room for
+    seen: Mapping[str, str] = field(
+        default_factory=dict
+    )  # each file's version as the model knows it
+    jobs: Mapping[int, Job] = field(default_factory=dict)
+    task: str = ""
+    checks: bool = True
+    sent_back: frozenset[str] = frozenset()  # files whose proposal has failed a check once
+    other_code: list[tuple[str, str]] = field(default_factory=list)  # path and text of writes
+    secrets_allowed: bool = False
+    pending: dict[str, str | None] = field(default_factory=dict)
+
+    def text(self, name: str) -> str | None:
+        """A file as it will be once the pending proposals land."""
+        return self.pending[name] if name in self.pending else textfile.read(self.workspace, name)
+
+    def assume(self, proposal: Proposal) -> None:
+        match proposal:
+            case Edit():
+                self.pending[proposal.path] = proposal.after
+            case Move() | Removal():
+                self.pending |= dict.fromkeys(proposal.files)
+
+
+def version(text: str) -> str:
+    return storage.digest(text.encode())[:16]
+
+
+def within(lines: list[str], limit: int) -> list[str]:
+    """As many of the first lines as fit in `limit` bytes."""
+    for count, line in enumerate(lines):
+        limit -= len(line.encode()) + 1
+        if limit < 0:
+            return lines[:count]
+    return lines
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    spec: ToolSpec
+    plan: Callable[[Arguments, View], Result | Proposal]
+    kind: Literal["read", "write", "run", "end"]
