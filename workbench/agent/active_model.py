@@ -1,0 +1,38 @@
+"""The model in use, with everything that was decided about how to ask it."""
+
+from dataclasses import dataclass
+
+from workbench.config import Dialect, DialectChoice
+from workbench.models import profiles
+from workbench.models.chat import Client, Json, Message, Model, Request
+from workbench.models.host import is_local
+from workbench.models.profiles import Profile
+
+
+@dataclass
+class ActiveModel:
+    info: Model
+    profile: Profile
+    dialect: Dialect
+    automatic: bool  # the dialect was our choice, so we may change it
+    window: int
+
+    @classmethod
+    def of(cls, client: Client, info: Model, choice: DialectChoice) -> "ActiveModel":
+        profile = profiles.profile_of(info.name)
+        return cls(
+            info,
+            profile,
+            profiles.dialect_for(info, profile) if choice == "auto" else choice,
+            automatic=choice == profile.dialect == "auto",
+            window=profiles.window_for(info, profile, is_local(client.url)),
+        )
+
+    @property
+    def small(self) -> bool:
+        return profiles.is_small(self.info)
+
+    def request(self, messages: list[Message], tools: list[Json]) -> Request:
+        options = profiles.sampling_for(self.info, self.profile)
+        think = profiles.thinking_for(self.info, self.profile)
+        return Request(self.info.name, self.window, messages, tools, options, think)

@@ -1,0 +1,170 @@
+"""All that happens in a conversation. The screen, `--json` and the journal read the same events."""
+
+import os
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.config import Dialect
+from workbench.dialects.spec import Call
+from workbench.tools.proposals import Proposal
+from workbench.workspace.states import Change
+
+CallState = Literal["done", "failed", "rejected", "skipped", "interrupted"]
+Level = Literal["info", "warning", "error"]
+Outcome = Literal["finished", "question", "needs_approval", "failed", "interrupted"]
+
+
+def new_id() -> str:
+    """Nine letters and digits, since Mistral's templates accept no other id for a call."""
+    return os.urandom(5).hex()[:9]
+
+
+class _Event(Struct, frozen=True, tag_field="type"):
+    pass
+
+
+class Attachment(Struct, frozen=True):
+    label: str
+    text: str
+    seen: dict[str, str] = {}
+
+
+class ModelChosen(_Event, frozen=True, tag="model"):
+    model: str
+    dialect: Dialect
+    window: int
+
+
+class UserMessage(_Event, frozen=True, tag="user_message"):
+    id: str
+    task: str  # the id of the message that began the task
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+    images: tuple[str, ...] = ()
+    hint: str = ""
+
+
+class Nudge(_Event, frozen=True, tag="nudge"):
+    """Words of ours to the model."""
+
+    id: str
+    text: str
+
+
+class Reply(_Event, frozen=True, tag="reply"):
+    id: str
+    parts: tuple[str | Call, ...]
+    thinking: str = ""
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+
+    @property
+    def calls(self) -> list[Call]:
+        return [part for part in self.parts if isinstance(part, Call)]
+
+    @property
+    def prose(self) -> str:
+        return "\n\n".join(p.strip() for p in self.parts if isinstance(p, str) and p.strip())
+
+
+class Proposed(_Event, frozen=True, tag="proposal"):
+    call_id: str
+    proposal: Proposal
+
+
+class Approved(_Event, frozen=True, tag="approved"):
+    call_id: str
+    by: Literal["user", "rule"]
+
+
+class FilesChanged(_Event, frozen=True, tag="files_changed"):
+    call_id: str
+    cause: Literal["write", "command", "undo"]
+    changes: tuple[Change, ...]
+
+
+class ToolResult(_Event, frozen=True, tag="tool_result"):
+    call_id: str
+    tool: str
+    ok: bool
+    output: str
+    state: CallState
+    subject: str = ""
+    seen: dict[str, str] = {}
+    correction: str = ""  # the user's own words, which outlast any compaction
+
+
+class Notice(_Event, frozen=True, tag="notice"):
+    text: str
+    level: Level = "info"
+
+
+class Compacted(_Event, frozen=True, tag="compacted"):
+    """Entries lose their bulk, and those before `kept_from` give way to the summary."""
+
+    dropped: tuple[str, ...] = ()
+    summary: str = ""
+    kept_from: str = ""
+
+
+class Rewound(_Event, frozen=True, tag="rewound"):
+    """The conversation goes back to just before this message."""
+
+    message_id: str
+
+
+class TaskEnded(_Event, frozen=True, tag="task_ended"):
+    outcome: Outcome
+    text: str = ""  # the answer, the question, or why it stopped
+
+
+class Waiting(_Event, frozen=True, tag="waiting"):
+    what: str
+
+
+class Token(_Event, frozen=True, tag="token"):
+    """Raw text, as the server sent it."""
+
+    text: str
+    thinking: bool = False
+
+
+class Prose(_Event, frozen=True, tag="prose"):
+    """Text that is no part of a call."""
+
+    text: str
+    thinking: bool = False
+
+
+class CallGrew(_Event, frozen=True, tag="call_grew"):
+    call_id: str
+    tool: str
+    parameter: str = ""
+    text: str = ""
+
+
+class CallRead(_Event, frozen=True, tag="call"):
+    call: Call
+
+
+class Discarded(_Event, frozen=True, tag="discarded"):
+    """The prose and calls streamed since the last reply do not count."""
+
+
+class CommandOutput(_Event, frozen=True, tag="command_output"):
+    call_id: str
+    text: str
+
+
+class ContextUse(_Event, frozen=True, tag="context"):
+    used: int
+    window: int
+
+
+Journalled = (
+    ModelChosen | UserMessage | Nudge | Reply | Proposed | Approved | FilesChanged | ToolResult
+    | Notice | Compacted | Rewound | TaskEnded
+)  # fmt: skip
+Passing = Waiting | Token | Prose | CallGrew | CallRead | Discarded | CommandOutput | ContextUse
+Event = Journalled | Passing

@@ -1,0 +1,145 @@
+"""Getting a usable reply out of a server and a model that both can fail."""
+
+import asyncio
+import random
+
+from msgspec.structs import replace
+
+from workbench.agent import compaction
+from workbench.agent.conversation import Conversation
+from workbench.agent.events import Discarded, Notice, Nudge, Waiting, new_id
+from workbench.agent.streaming import Attempt, Streaming
+from workbench.models.chat import Fault, Request, ServerProblem
+from workbench.problem import Problem
+
+MAX_TRIES = 5
+NATIVE_FAILURES = 2  # in a row, before `auto` gives up on native calls
+_PAUSES = {Fault.BUSY: 0.5, Fault.UNREACHABLE: 0.5, Fault.CRASHED: 0.2, Fault.DROPPED: 0.1}
+_STUCK_SECONDS = 600  # Ollama can hang for good after an error in its own call parser
+
+_LOST_CALL = "Your reply was empty, or its tool call could not be read. Reply again, and keep a call simple and valid."
+_CIRCLES = "Your reply went round in circles and was cut. Be brief: make the next call, or answer."
+_ACT = "Stop thinking. Make the next call, or answer, now."
+
+
+class Recovery:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self.compacted = False
+        self._failures = self._lost_calls = 0
+        self._no_thinking = self._may_hang = False
+
+    async def reply(self) -> Attempt:
+        """A reply with something in it, or a Problem that says why there is none."""
+        conversation = self._conversation
+        conversation.hurry.clear()
+        while True:
+            self.compacted |= await compaction.make_room(conversation)
+            conversation.report_context()
+            attempt = await self._ask(self._request())
+            reply, problem = attempt.reply, attempt.problem
+            if reply.calls:  # finished calls are kept, and the model hears of the cut one
+                if problem:
+                    conversation.emit(
+                        Notice(f"{problem} Keeping the calls that arrived whole.", "warning")
+                    )
+                return attempt
+            if reply.prose and not problem and attempt.cut in (None, "limit"):
+                return attempt
+            conversation.emit(Discarded())
+            cause = self._adjust(attempt)
+            self._failures += 1
+            if self._failures >= MAX_TRIES:
+                raise Problem(
+                    f"{cause} Gave up after {MAX_TRIES} tries. Try again, or choose another model or dialect."
+                )
+            conversation.emit(
+                Notice(f"{cause} Trying again ({self._failures + 1} of {MAX_TRIES}).", "warning")
+            )
+            if problem and problem.fault in _PAUSES:
+                await asyncio.sleep(_PAUSES[problem.fault] * 2 ** (self._failures - 1))
+
+    def _request(self) -> Request:
+        request = self._conversation.request()
+        if self._failures:  # the same request tends to fail in the same way
+            warmer = max(
+                request.options.get("temperature", 0.8), min(0.2 * self._failures + 0.1, 0.8)
+            )
+            changed = {"seed": random.randrange(2**31), "temperature": warmer}
+            request = replace(request, options=request.options | changed)
+        if self._no_thinking and "thinking" in self._conversation.model.info.abilities:
+            request = replace(request, think=False)
+        return request
+
+    async def _ask(self, request: Request) -> Attempt:
+        conversation = self._conversation
+        conversation.warming.give_way()
+        conversation.emit(
+            Waiting(
+                "reading the prompt"
+                if conversation.warming.loaded(request)
+                else "loading the model and reading the prompt"
+            )
+        )
+        streaming = Streaming(conversation)
+        try:
+            attempt = await streaming.run(request, _STUCK_SECONDS if self._may_hang else None)
+        except asyncio.CancelledError:
+            partial = streaming.close(normally=False)
+            conversation.emit(partial if partial.parts else Discarded())
+            raise
+        if attempt.problem and attempt.problem.fault is Fault.OVERFLOW:
+            conversation.meter.overflowed(request)
+        elif not attempt.problem:
+            conversation.warming.note_loaded(request)
+        return attempt
+
+    def _adjust(self, attempt: Attempt) -> str:
+        """Change something for the next try, and return the cause. Raises if no try can help."""
+        if attempt.problem:
+            self._adjust_to(attempt.problem)
+            return str(attempt.problem)
+        if attempt.cut:
+            self._conversation.hurry.clear()
+            self._no_thinking = attempt.cut != "circles" or not attempt.reply.prose
+            self._nudge(_CIRCLES if attempt.cut == "circles" else _ACT)
+            return {
+                "circles": "The reply went round in circles, so it was cut short.",
+                "hurried": "The thinking was stopped.",
+            }.get(attempt.cut, "The model used up its room before it answered.")
+        self._lose_call()
+        return "The reply was empty: the server may have swallowed a call."
+
+    def _adjust_to(self, problem: ServerProblem) -> None:
+        fault, model = problem.fault, self._conversation.model
+        if fault is Fault.NO_TOOLS and model.automatic and model.dialect == "native":
+            self._use_text(f"{model.info.name} does not support tools")
+        elif fault is Fault.CALL_PARSER:
+            self._may_hang = True
+            self._lose_call()
+        elif fault is Fault.CRASHED and model.dialect == "native":
+            self._lose_call(tell=False)  # it may be a parser whose words we do not know
+        elif fault in (Fault.NO_TOOLS, Fault.NO_MODEL, Fault.NO_MEMORY, Fault.REFUSED) or (
+            fault is Fault.UNREACHABLE and not self._failures
+        ):
+            raise problem
+
+    def _lose_call(self, tell: bool = True) -> None:
+        model = self._conversation.model
+        self._lost_calls += 1
+        if model.automatic and model.dialect == "native" and self._lost_calls >= NATIVE_FAILURES:
+            self._use_text("Native calls keep failing")
+        elif tell:
+            self._nudge(_LOST_CALL)
+
+    def _use_text(self, why: str) -> None:
+        self._conversation.model.dialect = "cline"
+        self._conversation.announce_model()
+        self._conversation.emit(
+            Notice(f"{why}, so calls now use the cline text dialect.", "warning")
+        )
+
+    def _nudge(self, text: str) -> None:
+        last = self._conversation.history.entries[-1]
+        if not (isinstance(last, Nudge) and last.text == text):
+            self._conversation.emit(Nudge(new_id(), text))

@@ -1,0 +1,107 @@
+"""Noticing a model that goes round in circles, in its calls or in its prose."""
+
+import re
+from collections import Counter
+
+from workbench import storage
+from workbench.agent.events import ToolResult
+from workbench.dialects.spec import Call
+from workbench.visible import one_line
+
+MAX_FAILED_REPLIES = 7
+_CORRECTED_AT, _STOPPED_AT = 2, 3
+_VOLATILE = re.compile(r"\d+\.\d+|\d+ ?ms\b|\d\d:\d\d:\d\d|0x[\da-f]+")  # timings and addresses
+_WINDOW, _CHECK_EVERY, _PROBE = 6000, 100, 24
+_MIN_ROUNDS, _MIN_SPAN = 4, 500
+
+
+class CallWatch:
+    """Counts, per reply, each call that came with the same result as before."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._edits: Counter[str] = Counter()
+        self._changing_commands: set[str] = set()
+        self._failed_replies = 0
+        self.correction = ""
+        self.verdict = ""
+
+    def forget(self) -> None:
+        """After a compaction or a word from the user, looking again is no loop."""
+        self._counts.clear()
+        self._edits.clear()
+        self._failed_replies = 0
+
+    def observe(self, results: list[tuple[Call, ToolResult]], changing: set[str]) -> None:
+        """`changing` holds the ids of the calls that changed files."""
+        self.correction = self.verdict = ""
+        counted: set[str] = set()
+        repeats: list[tuple[int, Call, ToolResult]] = []
+        for call, result in results:
+            output = (
+                _VOLATILE.sub("", result.output)
+                if call.tool == "execute_command"
+                else result.output
+            )
+            key = storage.digest(
+                ascii((call.tool, sorted(call.arguments.items()), output)).encode()
+            )
+            if key in counted or result.state == "skipped":
+                continue
+            counted.add(key)
+            # An edit gives every other call a new meaning, but flipping back and forth is a loop.
+            is_edit = call.id in changing and call.tool != "execute_command"
+            counts = self._edits if is_edit else self._counts
+            if is_edit or (call.id in changing and key not in self._changing_commands):
+                self._counts.clear()
+                self._changing_commands.add(key)
+            counts[key] += 1
+            repeats.append((counts[key], call, result))
+        # A reply that also tries something new is making progress.
+        if repeats and min(count for count, *_ in repeats) >= _CORRECTED_AT:
+            self._judge(*min(repeats, key=lambda repeat: repeat[0]))
+        failed = [r for c, r in results if r.state == "failed" and c.tool != "execute_command"]
+        stuck = failed and not any(result.ok for _, result in results)
+        self._failed_replies = self._failed_replies + 1 if stuck else 0
+        if self._failed_replies >= MAX_FAILED_REPLIES:
+            self.verdict = f"The model's calls failed {MAX_FAILED_REPLIES} times in a row. The last: {one_line(failed[-1].output)}"
+
+    def _judge(self, count: int, call: Call, result: ToolResult) -> None:
+        what = f"{call.tool} {one_line(call.subject, 60)}".strip()
+        if count >= _STOPPED_AT:
+            self.verdict = f"The model is stuck in a loop: it repeats {what or 'a call'} with the same result: {one_line(result.output)}"
+        else:
+            advice = (
+                "Use that result. If the task is done, say so." if result.ok else "Try another way."
+            )
+            self.correction = (
+                f"You already sent {what}, and the result is the same. Do not repeat it. {advice}"
+            )
+
+
+class ProseWatch:
+    """Finds text that ends in the same stretch over and over."""
+
+    def __init__(self) -> None:
+        self._text = ""
+        self._unchecked = 0
+
+    def reset(self) -> None:
+        self._text, self._unchecked = "", 0
+
+    def circles(self, text: str) -> bool:
+        self._text = (self._text + re.sub(r"\d+(?=[.)] )", "", text))[-_WINDOW:]
+        self._unchecked += len(text)
+        if self._unchecked < _CHECK_EVERY:
+            return False
+        self._unchecked, seen = 0, self._text
+        at = len(seen) - _PROBE
+        for _ in range(12):  # the end may also recur within one round
+            at = seen.rfind(seen[-_PROBE:], 0, at + _PROBE - 1)
+            period = len(seen) - _PROBE - at
+            span = max(period * _MIN_ROUNDS, _MIN_SPAN)
+            if at < 0 or span > len(seen):
+                break
+            if seen[-span:-period] == seen[-span + period :]:
+                return any(letter.isalpha() for letter in seen[-period:])  # not a ruled line
+        return False

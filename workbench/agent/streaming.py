@@ -1,0 +1,131 @@
+"""One request: its chunks go through the reader, and come out as events."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.agent.conversation import Conversation
+from workbench.agent.events import CallGrew, CallRead, Discarded, Prose, Reply, Token, new_id
+from workbench.agent.repetition import ProseWatch
+from workbench.dialects import markers
+from workbench.dialects.draft import CUT_OFF, Growth, Piece, Rethought, Words
+from workbench.dialects.spec import Call
+from workbench.models.chat import Chunk, Ending, Fault, Request, ServerProblem
+
+MAX_CHARACTERS = 20_000_000
+_MAX_REPEATED_CALLS = 3
+
+Cut = Literal["limit", "circles", "hurried", "invented", None]
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    reply: Reply
+    cut: Cut = None
+    problem: ServerProblem | None = None
+
+
+class Streaming:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._reader = conversation.reader()
+        self._prose = ProseWatch()
+        self._calls: set[str] = set()
+        self._repeats = 0
+        self._cut: Cut = None
+        self._ending: Ending | None = None
+        self._chunks = self._characters = 0
+
+    async def run(self, request: Request, patience: float | None) -> Attempt:
+        """`patience` bounds the wait for the first chunk."""
+        conversation, problem = self._conversation, None
+        try:
+            async with (
+                asyncio.timeout(patience) as deadline,
+                aclosing(conversation.client.chat(request)) as chunks,
+            ):
+                async for chunk in chunks:
+                    deadline.reschedule(None)
+                    self._take(chunk)
+                    if self._cut:
+                        break
+        except ServerProblem as error:
+            problem = error
+        except TimeoutError:
+            problem = ServerProblem(
+                Fault.REFUSED, "The server is stuck after its error. Restart it."
+            )
+        if self._ending:
+            conversation.meter.calibrate(request, self._ending.prompt_tokens)
+            self._cut = self._cut or ("limit" if self._ending.at_limit else None)
+            problem = None  # the reply was whole before the connection failed
+        return Attempt(self.close(normally=not problem and not self._cut), self._cut, problem)
+
+    def close(self, normally: bool) -> Reply:
+        draft = self._reader.draft
+        self._show(self._reader.close(normally))
+        if draft.in_call:  # a native call that was still streaming
+            draft.finish(draft.begin("").tool, {}, CUT_OFF)
+            self._show(self._reader.feed(""))
+        ending = self._ending or Ending(reply_tokens=self._chunks)
+        parts = tuple(_rearmed(part) if isinstance(part, Call) else part for part in draft.parts)
+        return Reply(new_id(), parts, draft.thinking, ending.prompt_tokens, ending.reply_tokens)
+
+    def _take(self, chunk: Chunk) -> None:
+        emit, draft = self._conversation.emit, self._reader.draft
+        self._chunks += 1
+        self._characters += len(chunk.content) + len(chunk.thinking) + len(chunk.arguments)
+        self._ending = chunk.ending or self._ending
+        if chunk.thinking:
+            emit(Token(chunk.thinking, thinking=True))
+            draft.think(chunk.thinking)
+        if chunk.content or chunk.arguments:
+            emit(Token(chunk.content + chunk.arguments))
+        self._show(self._reader.feed(chunk.content))
+        if chunk.calling:
+            draft.begin(chunk.calling)
+            draft.grow("arguments", chunk.arguments)
+        for call in chunk.calls:
+            draft.finish_json(call.name, call.arguments)
+        self._show(self._reader.feed("") if chunk.calling or chunk.calls else [])
+        if self._reader.invented and self._conversation.model.profile.uses("early_stop"):
+            self._cut = "invented"
+        elif self._characters > MAX_CHARACTERS:
+            self._cut = "limit"
+
+    def _show(self, pieces: list[Piece]) -> None:
+        emit = self._conversation.emit
+        for piece in pieces:
+            match piece:
+                case Words(text=text, thinking=thinking) if text:
+                    emit(Prose(text, thinking))
+                    if piece.code:
+                        self._prose.reset()
+                    elif self._prose.circles(text):
+                        self._cut = "circles"
+                    if thinking and self._conversation.hurry.is_set():
+                        self._cut = "hurried"
+                case Growth():
+                    emit(CallGrew(piece.call_id, piece.tool, piece.parameter, piece.text))
+                case Rethought():
+                    emit(Discarded())
+                    emit(Prose(self._reader.draft.thinking, thinking=True))
+                    self._calls.clear()
+                case Call():
+                    emit(CallRead(piece))
+                    self._prose.reset()
+                    self._count(piece)
+
+    def _count(self, call: Call) -> None:
+        """Only a new call is progress: testing again after each edit is fine."""
+        key = ascii((call.tool, call.arguments))
+        self._repeats = self._repeats + 1 if key in self._calls else 0
+        self._calls.add(key)
+        if self._repeats >= _MAX_REPEATED_CALLS:
+            self._cut = "circles"
+
+
+def _rearmed(call: Call) -> Call:
+    arguments = {name: markers.rearmed(value) for name, value in call.arguments.items()}
+    return Call(call.id, call.tool, arguments, call.fault, call.warning)

@@ -1,0 +1,115 @@
+"""The command line. Each command is the module of the same name in this package."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+
+from workbench import __version__
+
+COMMANDS = {
+    "run": "do one task without the screen",
+    "undo": "take back the file changes of the last task",
+    "redo": "put back what undo took",
+    "sessions": "list this workspace's conversations",
+    "permissions": "list or revoke what is allowed in this project",
+    "models": "list, pull, import, unload, delete or configure models",
+    "setup": "get Ollama and a model ready",
+    "doctor": "check the server, model, settings and terminal",
+    "tune": "derive a model with more context and tool calling",
+    "fit": "find and save a model's best dialect",
+}
+
+
+def parse(argv: list[str]) -> Namespace:
+    command = argv[0] if argv and argv[0] in COMMANDS else "screen"
+    if command == "screen":
+        listing = "\n".join(f"  {name:<13}{about}" for name, about in COMMANDS.items())
+        parser = ArgumentParser(
+            "workbench",
+            description="Pair programming with a model on your own machine.",
+            epilog=f"commands (each has its own --help):\n{listing}",
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        parser.add_argument("--version", action="version", version=f"workbench {__version__}")
+    else:
+        parser, argv = (
+            ArgumentParser(f"workbench {command}", description=COMMANDS[command]),
+            argv[1:],
+        )
+    parser.set_defaults(
+        command=command, folder=".", host=None, model=None, dialect=None, max_steps=None
+    )
+    _add_arguments(parser, command)
+    return parser.parse_intermixed_args(argv)
+
+
+def _add_arguments(parser: ArgumentParser, command: str) -> None:
+    add = parser.add_argument
+    if command == "run":
+        add("task", metavar="TASK", help="what to do; piped input is attached to it")
+        add(
+            "--approve",
+            choices=["ask", "writes", "all"],
+            default="ask",
+            help="what needs no review (default: ask)",
+        )
+        add("--json", action="store_true", help="print one event a line")
+        add("--max-steps", type=_positive, metavar="N", help="give up after so many replies")
+    if command in ("screen", "run", "undo", "redo", "sessions", "permissions", "doctor"):
+        add("folder", nargs="?", default=".", metavar="DIR", help="the workspace (default: here)")
+    if command in ("screen", "run"):
+        add(
+            "--dialect",
+            choices=["auto", "native", "cline", "source"],
+            help="how calls are asked for",
+        )
+        add(
+            "--continue",
+            dest="latest",
+            action="store_true",
+            help="go on with the last conversation",
+        )
+        add("--resume", metavar="ID", help="go on with one from `workbench sessions`")
+    if command in ("screen", "run", "doctor"):
+        add("--model", metavar="M", help="default: the one used last")
+    if command == "permissions":
+        add("--revoke", type=_positive, metavar="N", help="revoke the rule with this number")
+    if command == "models":
+        add(
+            "action",
+            nargs="?",
+            default="list",
+            choices=["list", "pull", "import", "unload", "delete", "set"],
+        )
+        add(
+            "model",
+            nargs="?",
+            metavar="MODEL",
+            help="a name; a filter for list; a source for import",
+        )
+        add("words", nargs="*", metavar="KEY=VALUE", help="for set, such as context=16384")
+    if command == "setup":
+        add(
+            "--model",
+            metavar="M",
+            help="an Ollama name, a Hugging Face repository, a folder or a GGUF file",
+        )
+    if command in ("tune", "fit"):
+        add("model", metavar="MODEL")
+    if command == "tune":
+        add("--name", help="the new model's name (default: MODEL-workbench)")
+        add("--context", type=_positive, metavar="N", help="its context size")
+        add("--output", metavar="FILE", help="only write the Modelfile, for `ollama create -f`")
+        add("--replace", action="store_true", help="replace a model or file of that name")
+    if command == "fit":
+        add("--run-code", action="store_true", help="judge the model's code by running it")
+    if command in ("models", "setup", "tune"):
+        add("--yes", "-y", action="store_true", help="answer yes to each question")
+    if command not in ("undo", "redo", "sessions", "permissions"):
+        add(
+            "--host", metavar="URL", help="an Ollama, or an OpenAI-compatible address ending in /v1"
+        )
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

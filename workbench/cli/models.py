@@ -1,0 +1,71 @@
+from argparse import Namespace
+
+from workbench.cli import terminal
+from workbench.cli.server import with_server
+from workbench.models import clients, profiles, setup, summary
+from workbench.models.chat import Client
+from workbench.problem import UsageProblem
+
+
+def run(options: Namespace) -> int:
+    if options.action != "list" and not options.model:
+        raise UsageProblem(f"Name the model: workbench models {options.action} MODEL")
+    return with_server(options, _list if options.action == "list" else _act)
+
+
+async def _list(client: Client, options: Namespace) -> None:
+    rows = [
+        [
+            s.name,
+            s.size,
+            s.parameters,
+            s.quantisation,
+            str(s.window),
+            s.dialect,
+            s.abilities,
+            s.place,
+        ]
+        for s in await summary.summaries(client)
+        if (options.model or "").lower() in s.name.lower()
+    ]
+    head = [
+        "NAME",
+        "SIZE",
+        "PARAMETERS",
+        "QUANTISATION",
+        "CONTEXT",
+        "DIALECT",
+        "ABILITIES",
+        "WHERE",
+    ]
+    terminal.say(
+        terminal.table([head, *rows])
+        if rows
+        else "No such model is installed. Get one with `workbench setup`."
+    )
+
+
+async def _act(client: Client, options: Namespace) -> None:
+    name, guide = options.model, terminal.Guide(options.yes)
+    if options.action == "set":
+        name = (await client.show(name)).name
+        terminal.say(
+            f"{name}: {profiles.describe(profiles.assign(name, options.words)) or 'all defaults'}"
+        )
+        return
+    ollama = clients.as_ollama(client)
+    await ollama.version()
+    match options.action:
+        case "pull":
+            await setup.pull(ollama, guide, name)
+            terminal.say(f"{name} is ready.")
+        case "import":
+            terminal.say(f"{await setup.import_from(ollama, guide, name)} is ready.")
+        case "unload":
+            await ollama.unload(name)
+            terminal.say(f"Unloaded {name}.")
+        case "delete":
+            if not await guide.confirm(f"Delete {name} from the server's disk?"):
+                raise setup.Declined("Nothing was deleted.")
+            await ollama.delete(name)
+            terminal.say(f"Deleted {name}.")

@@ -1,0 +1,36 @@
+"""From parsed arguments and the settings to a Launch."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from workbench import config
+from workbench.agent.launch import Launch
+from workbench.cli.arguments import COMMANDS
+from workbench.models.host import server_url
+from workbench.problem import UsageProblem, nearest
+
+
+def workspace_root(options: Namespace) -> Path:
+    root = Path(options.folder)
+    if not root.is_dir():
+        hint = nearest(options.folder, COMMANDS) if options.command == "screen" else ""
+        advice = hint if hint.startswith("Did") else 'A task goes in quotes: workbench run "TASK".'
+        raise UsageProblem(f"{options.folder} is not a folder. {advice}")
+    return root.resolve()
+
+
+def launch(options: Namespace) -> Launch:
+    root = workspace_root(options)
+    loaded = config.load(root)
+    settings = loaded.settings
+    settings.dialect = options.dialect or settings.dialect
+    settings.max_steps = options.max_steps or settings.max_steps
+    return Launch(
+        root,
+        loaded,
+        server_url(options.host or os.environ.get("OLLAMA_HOST") or settings.host),
+        options.model or "",
+        getattr(options, "resume", None) or "",
+        getattr(options, "latest", False),
+    )

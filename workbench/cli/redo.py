@@ -1,0 +1,3 @@
+from workbench.cli.undo import run
+
+__all__ = ["run"]

@@ -1,0 +1,141 @@
+"""`workbench run`: the same loop as the screen's, told on standard output and error."""
+
+import codecs
+import json
+import os
+import sys
+from argparse import Namespace
+from contextlib import AsyncExitStack
+
+import msgspec
+
+from workbench import cli, system
+from workbench.agent import briefing, events, opening
+from workbench.agent.conversation import Conversation
+from workbench.agent.launch import Launch
+from workbench.agent.loop import run_task
+from workbench.agent.permissions import Decision, Review, Unattended
+from workbench.cli import terminal
+from workbench.cli.options import launch
+from workbench.models import clients, local_server
+from workbench.problem import Problem, UsageProblem
+from workbench.tools import proposals
+from workbench.visible import one_line
+from workbench.workspace.output import Output
+
+PIPE_SECONDS = 120  # for the first byte: the command before the pipe may be a slow test run
+_PIPED_SHARE = 0.5
+_CODES = {
+    "finished": cli.FINISHED,
+    "question": cli.NEEDS_A_PERSON,
+    "needs_approval": cli.NEEDS_A_PERSON,
+}
+
+
+def run(options: Namespace) -> int:
+    if not options.task.strip():
+        raise UsageProblem('The task is empty. Say what to do: workbench run "add a test".')
+    plan = launch(options)
+    return terminal.run_async(_run(plan, options, _piped_input(plan.config.settings.encoding)))
+
+
+async def _run(plan: Launch, options: Namespace, piped: Output) -> int:
+    report = _Report(options.json)
+    async with AsyncExitStack() as stack:
+        client = clients.connect(plan.url)
+        stack.push_async_callback(client.close)
+        conversation = Conversation(
+            plan.root, plan.config, client, report.show, report.review, options.approve
+        )
+        stack.push_async_callback(conversation.close)
+        try:
+            for notice in opening.restore(conversation, plan):
+                report.show(notice)
+            await local_server.reaching(
+                client, stack, lambda: opening.choose_model(conversation, plan)
+            )
+            if piped.length:
+                text = piped.digest(briefing.spare_bytes(conversation, _PIPED_SHARE))
+                conversation.held.append(events.Attachment("Piped input", text))
+                if "characters left out" in text:
+                    report.show(
+                        events.Notice(
+                            "The piped input is too long: sending its start, end and errors."
+                        )
+                    )
+            message = await briefing.compose(conversation, options.task)
+        except Problem as problem:
+            report.show(events.TaskEnded("failed", str(problem)))
+            return cli.FAILED
+        opening.tidy(conversation)
+        ending = await run_task(conversation, message)
+        while (
+            ending.outcome == "question"
+            and terminal.attended()
+            and (answer := await terminal.ask(">"))
+        ):
+            ending = await run_task(conversation, await briefing.compose(conversation, answer))
+    return _CODES.get(ending.outcome, cli.FAILED)
+
+
+def _piped_input(encoding: str) -> Output:
+    output = Output()
+    if not sys.stdin or sys.stdin.isatty():
+        return output
+    # A caller may leave us a pipe that it never writes to, so the wait is announced and bounded.
+    if not system.has_input(0, 2):
+        terminal.note("Waiting for piped input. Add </dev/null if there is none.")
+        if not system.has_input(0, PIPE_SECONDS):
+            terminal.note(f"Nothing came in {PIPE_SECONDS} s, so the task goes on without it.")
+            return output
+    for text in codecs.iterdecode(iter(lambda: os.read(0, 65536), b""), encoding, "replace"):
+        output.add(text)
+    return output
+
+
+class _Report:
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+
+    def show(self, event: events.Event) -> None:
+        if self._as_json:
+            # Escaped to ASCII, so that no reader splits a line at U+2028 and no terminal acts on it.
+            print(json.dumps(msgspec.to_builtins(event)), flush=True)
+        match event:
+            case events.TaskEnded(outcome="finished" | "question"):
+                if not self._as_json:
+                    terminal.say(event.text)
+                if event.outcome == "question" and not terminal.attended():
+                    terminal.note('Answer with: workbench run --continue "ANSWER"')
+            case events.TaskEnded():
+                terminal.note(f"workbench: {event.text}")
+            case events.Notice():
+                terminal.note(event.text)
+            case _ if self._as_json:
+                pass
+            case events.Reply() if event.calls and event.prose:
+                terminal.note(event.prose)
+            case events.CommandOutput():
+                terminal.note(event.text.replace("\r\n", "\n"), end="")
+            case events.ToolResult() if not event.ok:
+                terminal.note(f"✗ {event.tool} {event.subject}: {one_line(event.output)}")
+            case events.ToolResult() if event.subject:
+                terminal.note(f"✓ {event.tool} {event.subject}")
+
+    async def review(self, review: Review) -> Decision:
+        proposal = review.proposal
+        warnings = [f"Warning: {warning}" for warning in proposal.warnings]
+        text = "\n".join(
+            [proposals.title(proposal), proposals.detail(proposal).rstrip("\n"), *warnings]
+        )
+        if not terminal.attended():
+            on_stderr = self._as_json or isinstance(proposal, proposals.Trust)
+            (terminal.note if on_stderr else terminal.say)(text)
+            raise Unattended
+        terminal.note(text)
+        while (answer := await terminal.ask("Approve? [y/n]")) is not None:
+            if answer.lower() in ("y", "yes"):
+                return Decision(True)
+            if answer.lower() in ("n", "no"):
+                return Decision(False, await terminal.ask("Reason (optional):") or "")
+        raise Unattended

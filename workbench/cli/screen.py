@@ -1,0 +1,18 @@
+import gc
+import sys
+from argparse import Namespace
+
+from workbench.cli.options import launch
+from workbench.problem import UsageProblem
+
+
+def run(options: Namespace) -> int:
+    plan = launch(options)
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise UsageProblem('The screen needs a terminal. Without one, use `workbench run "TASK"`.')
+    gc.disable()  # start-up makes only lasting objects; the app turns it on again
+    from workbench.ui.app import WorkbenchApp
+
+    app = WorkbenchApp(plan)
+    app.run()
+    return app.return_code or 0
