@@ -1,0 +1,1 @@
+"""The screen: one module per pane and per dialog."""

@@ -1,0 +1,156 @@
+"""The Tool calls pane: a tree of task, call, arguments and result."""
+
+from rich.text import Text
+from textual.binding import Binding
+from textual.message import Message
+
+from workbench.agent import events
+from workbench.ui import blocks, highlighting
+from workbench.ui.call_record import SIGNS, CallRecord
+from workbench.ui.listing import Item, Listing
+from workbench.ui.pages import Block
+from workbench.ui.themes import Palette
+from workbench.visible import counted, one_line
+
+
+class CallItem(Item):
+    def __init__(self, record: CallRecord) -> None:
+        self.record = record
+        self.unfolded = True
+
+    def lines(self, width: int, palette: Palette) -> list[Text]:
+        record = self.record
+        sign, tone = SIGNS[record.state]
+        starts = {
+            name: one_line("".join(pieces[:60]), 100) for name, pieces in record.pieces.items()
+        }
+        subject = "" if self.unfolded else next(iter(starts.values()), "")
+        head = Text.assemble(
+            ("  ▾ " if self.unfolded else "  ▸ ", palette.muted),
+            (sign, getattr(palette, tone)),
+            f" {one_line(record.tool) or 'unreadable call'} ",
+            (subject, palette.muted),
+        )
+        leaves = [
+            (name, f"{counted(count, 'line')}  {starts[name]}" if count > 1 else starts[name])
+            for name, count in record.line_counts.items()
+        ] + [("result", one_line(record.result, 100))] * bool(record.result)
+        branches = [
+            Text.assemble(
+                ("    └ " if at == len(leaves) else "    ├ ", palette.border),
+                (f"{name} ", palette.muted),
+                value,
+            )
+            for at, (name, value) in enumerate(leaves, 1)
+        ]
+        return [head, *branches] if self.unfolded else [head]
+
+    def whole(self) -> list[Block]:
+        record = self.record
+        shown: list[Block] = [blocks.Plain(record.state, SIGNS[record.state][1])]
+        languages = {"content": highlighting.language_of(record.argument("path")), "command": "sh"}
+        for name in record.pieces:
+            shown += blocks.heading(name) + blocks.code(
+                record.argument(name), languages.get(name, "")
+            )
+        result = record.result or (record.output.digest() if record.output else "")
+        return shown + (
+            blocks.heading("result") + blocks.plain(result, exact=True) if result else []
+        )
+
+
+class TaskItem(Item):
+    def __init__(self, message: events.UserMessage) -> None:
+        self.message = message
+        self.calls: list[CallItem] = []
+        self.unfolded = True
+
+    def lines(self, width: int, palette: Palette) -> list[Text]:
+        arrow = "·" if not self.calls else "▾" if self.unfolded else "▸"
+        return [
+            Text.assemble(
+                (f"{arrow} ", palette.muted), (one_line(self.message.text, 100), palette.bold)
+            )
+        ]
+
+    def whole(self) -> list[Block]:
+        shown = blocks.plain(self.message.text)
+        for attachment in self.message.attachments:
+            language = highlighting.language_of(attachment.label)
+            shown += blocks.heading(attachment.label) + blocks.code(attachment.text, language)
+        return shown
+
+
+class CallTree(Listing):
+    BORDER_TITLE = "Tool calls"
+    BINDINGS = [
+        Binding("space,left,right", "fold", "Fold or unfold", id="calls_fold"),
+        Binding("u,ctrl+z", "undo", "Undo this step", id="calls_undo"),
+    ]
+
+    class UndoAsked(Message):
+        def __init__(self, call_id: str) -> None:
+            super().__init__()
+            self.call_id = call_id
+
+    def __init__(self) -> None:
+        super().__init__(follows=True, id="calls")
+        self.clear()
+
+    def clear(self) -> None:
+        self.blocks, self.top, self.following = [], (0, 0), True
+        self._tasks: list[TaskItem] = []
+        self._calls: dict[str, CallItem] = {}
+        self._streamed: list[CallItem] = []
+
+    def show(self, event: events.Event) -> CallRecord | None:
+        """Returns the record of the call that the event is about."""
+        match event:
+            case events.UserMessage() if event.id == event.task or not self._tasks:
+                self._tasks.append(TaskItem(event))
+                self.blocks.append(self._tasks[-1])
+                self.changed()
+            case events.Reply():
+                self._streamed.clear()
+            case events.Discarded() if self._streamed:
+                del self._tasks[-1].calls[-len(self._streamed) :]
+                self._streamed.clear()
+                self._flatten()
+            case events.CallRead():
+                return self._update(event.call.id, event)
+            case (
+                events.CallGrew()
+                | events.Proposed()
+                | events.Approved()
+                | events.CommandOutput()
+                | events.ToolResult()
+            ) if isinstance(event, events.CallGrew) or event.call_id in self._calls:
+                return self._update(event.call_id, event)
+        return None
+
+    def _update(self, call_id: str, event: events.Event) -> CallRecord:
+        if not (item := self._calls.get(call_id)):
+            item = self._calls[call_id] = CallItem(CallRecord(call_id))
+            task = self._tasks[-1]
+            for earlier in task.calls[-1:]:
+                earlier.unfolded, earlier.drawn = False, None
+            task.calls.append(item)
+            task.drawn = None
+            self._streamed.append(item)
+            self.blocks += [item] * task.unfolded
+        item.record.take(event)
+        self.changed(item)
+        return item.record
+
+    def _flatten(self) -> None:
+        self.update(item for task in self._tasks for item in [task, *task.calls * task.unfolded])
+
+    def action_fold(self) -> None:
+        if isinstance(item := self.current, CallItem | TaskItem):
+            item.unfolded, item.drawn = not item.unfolded, None
+            self._flatten()
+            self.paint()
+
+    def action_undo(self) -> None:
+        if isinstance(item := self.current, CallItem):
+            self.post_message(self.UndoAsked(item.record.id))

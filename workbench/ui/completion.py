@@ -1,0 +1,69 @@
+"""Completions for `/command` and `@path`."""
+
+import asyncio
+import heapq
+import re
+import time
+from itertools import islice
+
+from workbench.ui.commands import Commands
+from workbench.ui.listing import Choice
+from workbench.workspace.paths import Workspace, is_secret
+from workbench.workspace.tree import Walk
+
+MAX_PATHS = 300_000
+_SHOWN = 30
+_FRESH_SECONDS = 10
+
+
+class Completer:
+    def __init__(self, workspace: Workspace, commands: Commands) -> None:
+        self._workspace, self._commands = workspace, commands
+        self._paths: list[str] = []
+        self._scan: asyncio.Future[None] | None = None
+        self._scanned_at = 0.0
+
+    async def choices(self, word: str) -> list[Choice]:
+        if word.startswith("/"):
+            return [
+                Choice(*entry)
+                for entry in self._commands.listing()
+                if entry[0].startswith(word.lower())
+            ]
+        if not self._scan or (
+            self._scan.done() and time.monotonic() - self._scanned_at > _FRESH_SECONDS
+        ):
+            self._scan = asyncio.ensure_future(asyncio.to_thread(self._walk))
+        # In a huge tree, offer the shallow paths first and do not wait for the rest.
+        await asyncio.wait([self._scan], timeout=0.3)
+        paths = await asyncio.to_thread(ranked, word[1:], self._paths[:])
+        return [Choice(f'@"{path}"' if " " in path else f"@{path}") for path in paths]
+
+    def _walk(self) -> None:
+        paths = self._paths if not self._paths else []
+        for name, entry in islice(Walk(self._workspace), MAX_PATHS):
+            paths.append(name + "/" * entry.is_dir())
+        self._paths, self._scanned_at = paths, time.monotonic()
+
+
+def ranked(typed: str, paths: list[str]) -> list[str]:
+    """Paths that hold the typed letters in order; a match in the file's own name is best."""
+    typed = typed.lower()
+    # Each gap stops at the next wanted letter, so the match never backtracks.
+    in_order = re.compile(
+        "".join(f"[^{re.escape(c)}]*+{re.escape(c)}" for c in typed), re.IGNORECASE
+    )
+
+    def rank(path: str) -> tuple[int, ...]:
+        lower = path.lower()
+        name = lower.rstrip("/").rpartition("/")[2]
+        return (
+            not lower.startswith(typed),
+            not name.startswith(typed),
+            typed not in name,
+            typed not in lower,
+            len(path),
+        )
+
+    best = heapq.nsmallest(_SHOWN, filter(in_order.match, paths), key=rank)
+    return [path for path in best if not is_secret(path)]

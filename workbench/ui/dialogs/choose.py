@@ -1,0 +1,42 @@
+from collections.abc import Iterable
+
+from textual import events
+from textual.widget import Widget
+
+from workbench.ui import blocks
+from workbench.ui.dialogs.frame import Dialog
+from workbench.ui.listing import Choice, Listing
+from workbench.ui.pages import Pages
+
+
+class Choose(Dialog[int]):
+    """Picks one of a list. Typing narrows it."""
+
+    AUTO_FOCUS = "Listing"
+    HINT = "type to filter · Enter picks · Esc cancels"
+
+    def __init__(self, heading: str, choices: list[tuple[str, str]], text: str = "") -> None:
+        super().__init__(heading)
+        self._choices, self._text = [Choice(*choice) for choice in choices], text
+        self._listing, self._typed = Listing(self._choices), ""
+
+    def contents(self) -> Iterable[Widget]:
+        if self._text:
+            yield Pages(blocks.plain(self._text + "\n\n"))
+        yield self._listing
+
+    def on_key(self, event: events.Key) -> None:
+        typed = (
+            self._typed[:-1]
+            if event.key == "backspace"
+            else self._typed + (event.character or "") * event.is_printable
+        )
+        matching = [c for c in self._choices if typed.lower() in f"{c.label} {c.about}".lower()]
+        if typed != self._typed:
+            self._typed = typed
+            self._listing.offer(matching or [Choice(f"Nothing matches “{typed}”.")])
+
+    def on_listing_chosen(self, message: Listing.Chosen) -> None:
+        message.stop()
+        if isinstance(message.item, Choice) and message.item in self._choices:
+            self.answer(self._choices.index(message.item))

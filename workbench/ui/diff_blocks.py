@@ -1,0 +1,176 @@
+"""A diff as blocks. Rows are coloured only when they come into view."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+
+from rich.style import Style
+from rich.text import Text
+from textual.strip import Strip
+
+from workbench.ui import drawing, highlighting
+from workbench.ui.blocks import MAX_LINES
+from workbench.ui.pages import Block
+from workbench.ui.themes import Palette
+from workbench.visible import counted, visible
+from workbench.workspace import diffs, textfile
+
+_EXACT_LINES = 1500  # so far, lexing starts at the top; beyond, a little above the block
+_RUN_UP = 60
+
+
+class _Side:
+    """One version of the file."""
+
+    def __init__(self, lines: list[str], language: str) -> None:
+        self.lines, self._language = lines, language
+        self._tokens: dict[int, highlighting.Tokens] = {}
+        self._from_top: Iterator[tuple[int, highlighting.Tokens]] | None = None
+
+    def bare(self, at: int) -> str:
+        return visible(self.lines[at].rstrip("\r\n"))
+
+    def coloured(self, at: int, palette: Palette) -> Text:
+        if at not in self._tokens and at < _EXACT_LINES:
+            self._from_top = self._from_top or self._lexed(range(_EXACT_LINES))
+            while at not in self._tokens:
+                self._tokens.update(islice(self._from_top, 1))
+        elif at not in self._tokens:
+            above = range(at - _RUN_UP, at)
+            start = next(
+                (n for n in above if not self.lines[n - 1].strip() and self.lines[n][0].strip()), at
+            )
+            self._tokens = dict(self._lexed(range(start, at + 2 * MAX_LINES))) | self._tokens
+        return highlighting.styled(self._tokens[at], palette)
+
+    def _lexed(self, span: range) -> Iterator[tuple[int, highlighting.Tokens]]:
+        lines = [self.bare(at) for at in span if at < len(self.lines)]
+        return enumerate(highlighting.lex(lines, self._language), span.start)
+
+
+@dataclass
+class DiffDisplay:
+    """How one diff is shown. Its blocks read this as they draw."""
+
+    path: str
+    diff: diffs.Diff
+    side_by_side: bool = False
+    context: int = diffs.CONTEXT
+    current: int | None = None
+    dropped: set[int] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        language = highlighting.language_of(self.path)
+        self.old, self.new = _Side(self.diff.old, language), _Side(self.diff.new, language)
+        self.digits = len(str(max(len(self.diff.old), len(self.diff.new))))
+
+    def blocks(self) -> list[Block]:
+        shown: list[Block] = []
+        expected = 0
+        for number, hunk in self.diff.walk(self.context if self.diff.hunks else 0):
+            if hunk.old.start > expected:
+                shown.append(_Gap(hunk.old.start - expected))
+            expected = hunk.old.stop
+            if number is None or self.side_by_side:
+                parts = [("both", max(len(hunk.old), len(hunk.new)))]
+            else:
+                parts = [("old", len(hunk.old)), ("new", len(hunk.new))]
+            shown += [
+                HunkRows(self, number, hunk, side, range(at, min(at + MAX_LINES, count)))
+                for side, count in parts
+                for at in range(0, count, MAX_LINES)
+            ]
+        return shown
+
+    def content(self) -> list[Block]:
+        """The new file, whole and unmarked."""
+        lines = range(len(self.diff.new))
+        whole = diffs.Hunk(lines, lines)
+        return [
+            HunkRows(self, None, whole, "new", lines[at : at + MAX_LINES])
+            for at in lines[::MAX_LINES]
+        ]
+
+
+class _Gap(Block):
+    def __init__(self, lines: int) -> None:
+        self._lines = lines
+
+    def draw(self, width: int, palette: Palette) -> list[Strip]:
+        return [
+            drawing.clipped(
+                Text(f"  ⋯ {counted(self._lines, 'unchanged line')}", palette.muted), width
+            )
+        ]
+
+
+class HunkRows(Block):
+    def __init__(
+        self, display: DiffDisplay, number: int | None, hunk: diffs.Hunk, side: str, offsets: range
+    ) -> None:
+        self._display, self._hunk, self._side, self._offsets = display, hunk, side, offsets
+        self.number = number
+
+    def draw(self, width: int, palette: Palette) -> list[Strip]:
+        rows: list[Strip] = []
+        for offset in self._offsets:
+            if self._side == "both" and self._display.side_by_side:
+                half = width // 2
+                left, right = (self._line(offset, new, half, palette) for new in (False, True))
+                blank = Strip.blank(half)
+                rows += [Strip.join(pair) for pair in zip_longest(left, right, fillvalue=blank)]
+            else:
+                rows += self._line(offset, self._side != "old", width, palette)
+        return rows
+
+    def _line(self, offset: int, is_new: bool, width: int, palette: Palette) -> list[Strip]:
+        display, hunk = self._display, self._hunk
+        span, side = (hunk.new, display.new) if is_new else (hunk.old, display.old)
+        if offset >= len(span):
+            return []
+        text = side.coloured(span[offset], palette)
+        sign, tone, background = " ", palette.muted, palette.plain
+        if self.number in display.dropped:
+            sign = "✗" if is_new else "="
+            text.stylize(palette.muted + Style(strike=True) if is_new else palette.plain)
+        elif self.number is not None:
+            sign, tone, background = (
+                ("+", palette.success, palette.added)
+                if is_new
+                else ("-", palette.error, palette.removed)
+            )
+            text = self._marked(text, offset, is_new, palette)
+        text.expand_tabs(4)
+        pointer = "▌" if self.number is not None and self.number == display.current else " "
+        gutter = f"{pointer}{span[offset] + 1:>{display.digits}} {sign} "
+        rows = drawing.with_gutter(drawing.folded(text, width - len(gutter)), gutter, tone)
+        return [drawing.filled(row, width, background) for row in rows]
+
+    def _marked(self, text: Text, offset: int, is_new: bool, palette: Palette) -> Text:
+        """Mark the changed words, and spell out what would otherwise be invisible."""
+        display, hunk = self._display, self._hunk
+        line = (
+            display.new.lines[hunk.new[offset]] if is_new else display.old.lines[hunk.old[offset]]
+        )
+        mark, spelled = (
+            palette.added_word if is_new else palette.removed_word,
+            len(text.plain.rstrip()),
+        )
+        end, ends_differ = textfile.line_end(line), False
+        if offset < min(len(hunk.old), len(hunk.new)):
+            old, new = hunk.old[offset], hunk.new[offset]
+            pair = display.old.bare(old), display.new.bare(new)
+            for span in diffs.changed_words(*pair)[is_new]:
+                text.stylize(mark, span.start, span.stop)
+            if pair[0] != pair[1] and "".join(pair[0].split()) == "".join(pair[1].split()):
+                spelled = 0
+            ends_differ = textfile.line_end(display.old.lines[old]) != textfile.line_end(
+                display.new.lines[new]
+            )
+        spaces = str.maketrans(" \t\xa0\u3000", "·→⍽□")
+        text.plain = text.plain[:spelled] + text.plain[spelled:].translate(spaces)
+        if not end:
+            text.append(" (no line end)", palette.muted)
+        elif ends_differ:
+            text.append(end.replace("\r", "␍").replace("\n", "␊"), mark)
+        return text

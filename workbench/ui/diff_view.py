@@ -1,0 +1,83 @@
+"""Pages that show diffs, with keys for hunks, context and layout."""
+
+from textual.binding import Binding
+
+from workbench.ui import blocks
+from workbench.ui.diff_blocks import DiffDisplay, HunkRows
+from workbench.ui.pages import Block, Pages
+
+Part = Block | DiffDisplay
+
+
+class DiffView(Pages):
+    BINDINGS = [
+        Binding("right_square_bracket,ctrl+down", "hunk(1)", "Next hunk", id="diff_next"),
+        Binding("left_square_bracket,ctrl+up", "hunk(-1)", "Previous hunk", id="diff_previous"),
+        Binding("plus,ctrl+k", "context", "More context", id="diff_context"),
+        Binding("vertical_line,ctrl+s", "layout", "Side by side or unified", id="diff_layout"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[Part] = []
+        self._side_by_side = False
+        self._hunk_starts: list[
+            tuple[DiffDisplay, int, int]
+        ] = []  # with its number and first block
+        self._at = 0
+
+    def show_parts(self, parts: list[Part]) -> None:
+        self.parts, self._at, self.top = parts, 0, (0, 0)
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        self.blocks, self._hunk_starts = [], []
+        for part in self.parts:
+            if isinstance(part, Block):
+                self.blocks.append(part)
+                continue
+            part.side_by_side, last = self._side_by_side, None
+            for block in part.blocks() or blocks.plain("(empty)", "muted"):
+                if isinstance(block, HunkRows) and block.number not in (None, last):
+                    last = block.number
+                    self._hunk_starts.append((part, last or 0, len(self.blocks)))
+                self.blocks.append(block)
+        self._point()
+        self.refresh(layout=True)
+
+    @property
+    def hunk(self) -> tuple[DiffDisplay, int] | None:
+        return self._hunk_starts[self._at][:2] if self._hunk_starts else None
+
+    def _point(self) -> None:
+        for part in self.parts:
+            if isinstance(part, DiffDisplay):
+                part.current = (
+                    self.hunk[1]
+                    if self.hunk and self.hunk[0] is part and len(self._hunk_starts) > 1
+                    else None
+                )
+        for block in self.blocks:
+            block.drawn = None
+        self.paint()
+
+    def action_hunk(self, step: int) -> None:
+        if self._hunk_starts:
+            self._at = max(min(self._at + step, len(self._hunk_starts) - 1), 0)
+            self._point()
+            self.show_block(self._hunk_starts[self._at][2], margin=2)
+
+    def action_context(self) -> None:
+        for part in self.parts:
+            if isinstance(part, DiffDisplay):
+                part.context = min(part.context * 3, 10**7)
+        self._rebuild_in_place()
+
+    def action_layout(self) -> None:
+        self._side_by_side = not self._side_by_side
+        self._rebuild_in_place()
+
+    def _rebuild_in_place(self) -> None:
+        self.top = (0, 0)
+        self.rebuild()
+        self.action_hunk(0)

@@ -1,0 +1,58 @@
+"""From styled text to rows of cells. Nothing is cropped unless it is asked for."""
+
+from itertools import accumulate
+
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual.strip import Strip
+
+from workbench.visible import visible
+
+CONSOLE = Console(color_system="truecolor", legacy_windows=False, markup=False, emoji=False)
+
+
+def shown(text: str) -> str:
+    return visible(text.replace("\r\n", "\n")).expandtabs(4)
+
+
+def row(text: Text) -> Strip:
+    text.stylize_before(text.style)  # `render` passes over the base style of text with no spans
+    return Strip(text.render(CONSOLE))
+
+
+def folded(line: Text, width: int) -> list[Strip]:
+    """Break at the edge, as code should be."""
+    if cell_len(line.plain) <= width:
+        return [row(line)]
+    ends = list(accumulate(map(len, chop_cells(line.plain, max(width, 2)))))
+    return [row(part) for part in line.divide(ends[:-1])]
+
+
+def wrapped(text: Text, width: int) -> list[Strip]:
+    """Break between words."""
+    return [row(line) for line in text.wrap(CONSOLE, max(width, 2), overflow="fold")]
+
+
+def clipped(line: Text, width: int) -> Strip:
+    line.truncate(max(width, 1), overflow="ellipsis")
+    return row(line)
+
+
+def with_gutter(rows: list[Strip], first: str, style: Style, rest: str = "") -> list[Strip]:
+    rest = rest or " " * cell_len(first)
+    return [Strip([Segment(rest if at else first, style), *strip]) for at, strip in enumerate(rows)]
+
+
+def filled(strip: Strip, width: int, background: Style) -> Strip:
+    return strip.adjust_cell_length(width, background).apply_style(background)
+
+
+def painted(strip: Strip, start: int, stop: int, style: Style) -> Strip:
+    """Lay a style over the characters from `start` to `stop`."""
+    text = strip.text
+    cuts = [cell_len(text[:start]), cell_len(text[:stop]), strip.cell_length]
+    parts = [*strip.divide(cuts), Strip([]), Strip([])]
+    return Strip([*parts[0], *Segment.apply_style(parts[1], post_style=style), *parts[2]])

@@ -1,0 +1,102 @@
+"""Pages with a cursor: the base of the side panes and of the pickers."""
+
+from collections.abc import Iterable
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.binding import Binding
+from textual.message import Message
+from textual.strip import Strip
+
+from workbench.ui import drawing
+from workbench.ui.pages import Block, Pages, Place
+from workbench.ui.themes import Palette
+from workbench.visible import one_line
+
+
+class Item(Block):
+    """A few lines, each cut at the edge."""
+
+    def lines(self, width: int, palette: Palette) -> list[Text]:
+        raise NotImplementedError
+
+    def draw(self, width: int, palette: Palette) -> list[Strip]:
+        return [drawing.clipped(line, width) for line in self.lines(width, palette)]
+
+
+class Choice(Item):
+    def __init__(self, label: str, about: str = "") -> None:
+        self.label, self.about = label, about
+
+    def lines(self, width: int, palette: Palette) -> list[Text]:
+        return [Text.assemble(one_line(self.label), ("  " + one_line(self.about), palette.muted))]
+
+
+class Listing(Pages):
+    BINDINGS = [Binding("enter", "choose", "Open", id="list_open")]
+
+    class Chosen(Message):
+        def __init__(self, item: Block) -> None:
+            super().__init__()
+            self.item = item
+
+    def __init__(
+        self, blocks: Iterable[Block] = (), *, follows: bool = False, id: str | None = None
+    ) -> None:
+        super().__init__(blocks, follows=follows, id=id)
+        self.cursor = 0
+        self.always_marked = False  # for a list that is steered from an input box
+
+    @property
+    def current(self) -> Block | None:
+        return self.blocks[min(self.cursor, len(self.blocks) - 1)] if self.blocks else None
+
+    def update(self, items: Iterable[Block]) -> None:
+        """Change the items, and keep the cursor on the one it is on."""
+        current, self.blocks = self.current, list(items)
+        if current in self.blocks:
+            self.cursor = self.blocks.index(current)
+        self.cursor = max(min(self.cursor, len(self.blocks) - 1), 0)
+        self.changed()
+
+    def offer(self, items: Iterable[Block]) -> None:
+        self.cursor = 0
+        self.replace(items)
+        self.refresh(layout=True)
+
+    def decorated(self, place: Place, strip: Strip) -> Strip:
+        if place == (self.cursor, 0) and (self.has_focus or self.always_marked):
+            marked = self.palette.selection + Style(bold=True, reverse=self.app.no_color)
+            return drawing.filled(strip, self.size.width - 1, marked)
+        return strip
+
+    def action_move(self, rows: int) -> None:
+        if self.blocks:
+            self.cursor = max(min(self.cursor + rows, len(self.blocks) - 1), 0)
+            below = max(self.size.height - len(self.rows(self.cursor)), 0)
+            self.show_block(self.cursor, below if rows > 0 else 0)
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * max(self.size.height - 1, 1))
+
+    def action_edge(self, end: bool) -> None:
+        self.action_move(len(self.blocks) * (1 if end else -1))
+
+    def action_choose(self) -> None:
+        if item := self.current:
+            self.post_message(self.Chosen(item))
+
+    def on_click(self, event: events.Click) -> None:
+        if (index := self.block_at(event)) is not None and not self.text_selection:
+            self.cursor = index
+            self.paint()
+            self.action_choose()
+
+    def on_focus(self) -> None:
+        if self.following:
+            self.cursor = max(len(self.blocks) - 1, 0)
+        self.paint()
+
+    def on_blur(self) -> None:
+        self.paint()

@@ -1,0 +1,221 @@
+"""A scrolling view of blocks, on the Line API. Its cost depends on what is in view and no more.
+
+Its position is a block and a row in it, so nothing off screen is ever measured.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Protocol, cast
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding
+from textual.geometry import Region, Size
+from textual.selection import Selection
+from textual.strip import Strip
+from textual.widget import Widget
+
+from workbench.ui import drawing
+from workbench.ui.themes import Palette
+
+FRAME_SECONDS = 0.1
+_KEPT_BLOCKS = 300
+_STRIDE = 1_000_000  # a selection counts rows as block × stride + row
+
+Place = tuple[int, int]
+
+
+class Themed(Protocol):
+    palette: Palette
+
+
+class Block:
+    """A bounded piece of content that can draw itself at any width."""
+
+    drawn: tuple[int, Palette, list[Strip]] | None = None
+
+    @property
+    def text(self) -> str:
+        """What a search looks in."""
+        return ""
+
+    def draw(self, width: int, palette: Palette) -> list[Strip]:
+        raise NotImplementedError
+
+
+class Pages(Widget, can_focus=True):
+    BINDINGS = [
+        Binding("up", "move(-1)", "Up", id="view_up"),
+        Binding("down", "move(1)", "Down", id="view_down"),
+        Binding("pageup", "page(-1)", "Page up", id="view_page_up"),
+        Binding("pagedown", "page(1)", "Page down", id="view_page_down"),
+        Binding("home", "edge(False)", "To the start", id="view_start"),
+        Binding("end", "edge(True)", "To the end", id="view_end"),
+    ]
+
+    def __init__(
+        self, blocks: Iterable[Block] = (), *, follows: bool = False, id: str | None = None
+    ) -> None:
+        super().__init__(id=id)
+        self.blocks = list(blocks)
+        self.follows = self.following = follows
+        self.top: Place = (0, 0)
+        self.sought = ""
+        self.more_below = False
+        self._frame: list[tuple[Place, Strip, str]] = []
+        self._recent: deque[Block] = deque()
+        self._frame_due = False
+
+    @property
+    def palette(self) -> Palette:
+        return cast(Themed, self.app).palette
+
+    def replace(self, blocks: Iterable[Block]) -> None:
+        self.blocks, self.top, self.following = list(blocks), (0, 0), self.follows
+        self.paint()
+
+    def changed(self, block: Block | None = None) -> None:
+        """Paint soon. Painting is most of the cost of a stream, so it is done at a fixed rate."""
+        if block:
+            block.drawn = None
+        if not self._frame_due:
+            self._frame_due = True
+            self.set_timer(FRAME_SECONDS, self.paint)
+
+    def rows(self, index: int, width: int = 0) -> list[Strip]:
+        block, palette = self.blocks[index], self.palette
+        width = max((width or self.size.width) - 1, 8)  # the last column shows the position
+        if not block.drawn or block.drawn[:2] != (width, palette):
+            if not block.drawn and not (self._recent and self._recent[-1] is block):
+                self._recent.append(block)
+            if len(self._recent) > _KEPT_BLOCKS:
+                self._recent.popleft().drawn = None
+            block.drawn = width, palette, block.draw(width, palette)
+        return block.drawn[2]
+
+    def _from(self, place: Place, width: int = 0) -> Iterator[tuple[Place, Strip]]:
+        for index in range(place[0], len(self.blocks)):
+            rows = self.rows(index, width)
+            for at in range(place[1] if index == place[0] else 0, len(rows)):
+                yield (index, at), rows[at]
+
+    def before(self, place: Place, count: int) -> Place:
+        index, at = place
+        while at < count and index > 0:
+            index -= 1
+            at += len(self.rows(index))
+        return index, max(at - count, 0)
+
+    def paint(self) -> None:
+        self._frame_due = False
+        height = self.size.height
+        if not height or not all(node.display for node in self.ancestors_with_self):
+            return
+        rows = [] if self.following else list(islice(self._from(self.top), height + 1))
+        self.more_below = len(rows) > height
+        if not self.more_below:
+            self.top, self.following = self.before((len(self.blocks), 0), height), self.follows
+            rows = list(self._from(self.top))
+        thumb = -1
+        if self.more_below:
+            thumb = min(height * self.top[0] // len(self.blocks), height - 2)
+        elif self.top != (0, 0) and not self.follows:
+            thumb = height - 1
+        frame = [
+            (place, self.decorated(place, strip), "▐" if y == thumb else " ")
+            for y, (place, strip) in enumerate(rows[:height])
+        ]
+        if self.more_below:
+            frame[-1] = (*frame[-1][:2], "↓")
+        old, self._frame = self._frame, frame
+        dirty = [y for y in range(height) if old[y : y + 1] != frame[y : y + 1]]
+        if dirty:
+            self.refresh(Region(0, dirty[0], self.size.width, dirty[-1] - dirty[0] + 1))
+
+    def decorated(self, place: Place, strip: Strip) -> Strip:
+        if self.sought and (at := strip.text.lower().find(self.sought)) >= 0:
+            return drawing.painted(strip, at, at + len(self.sought), Style(reverse=True))
+        return strip
+
+    def render_line(self, y: int) -> Strip:
+        width, style = self.size.width, self.rich_style
+        if y >= len(self._frame):
+            return Strip.blank(width, style)
+        (index, at), strip, mark = self._frame[y]
+        line = index * _STRIDE + at
+        if (selection := self.text_selection) and (span := selection.get_span(line)):
+            stop = len(strip.text) if span[1] < 0 else span[1]
+            strip = drawing.painted(strip, span[0], stop, Style(reverse=True))
+        padding = Segment(" " * (width - 1 - strip.cell_length))
+        whole = Strip([*strip, padding, Segment(mark, self.palette.primary)])
+        return whole.apply_style(style).apply_offsets(0, line)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return sum(1 for _ in islice(self._from((0, 0), width), viewport.height))
+
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        lines = []
+        start = divmod(selection.start.y, _STRIDE) if selection.start else self.top
+        for (index, at), strip in self._from(start):
+            span = selection.get_span(index * _STRIDE + at)
+            if not span or (not selection.end and self._frame and (index, at) > self._frame[-1][0]):
+                break
+            lines.append(strip.text[span[0] : None if span[1] < 0 else span[1]].rstrip())
+        return "\n".join(lines), "\n"
+
+    def selection_updated(self, selection: Selection | None) -> None:
+        self.refresh()
+
+    def block_at(self, event: events.MouseEvent) -> int | None:
+        offset = event.get_content_offset(self)
+        return self._frame[offset.y][0][0] if offset and offset.y < len(self._frame) else None
+
+    def show_block(self, index: int, margin: int = 0) -> None:
+        """Scroll only if the block is not already in view."""
+        end = index, max(len(self.rows(index)) - 1, 0)
+        if not (self._frame and self._frame[0][0] <= (index, 0) and end <= self._frame[-1][0]):
+            self.top, self.following = self.before((index, 0), margin), False
+        self.paint()
+
+    def find(self, sought: str, start: int, step: int) -> int | None:
+        """Show the next block that holds the text, going round at the ends."""
+        self.sought, count = sought.lower(), len(self.blocks)
+        for index in ((start + step * n) % count for n in range(1, count + 1)):
+            if self.sought in self.blocks[index].text.lower():
+                hits = [n for n, r in enumerate(self.rows(index)) if self.sought in r.text.lower()]
+                self.top, self.following = self.before((index, hits[0] if hits else 0), 2), False
+                self.paint()
+                return index
+        self.paint()
+        return None
+
+    def action_move(self, rows: int) -> None:
+        self.scroll_rows(rows)
+
+    def action_page(self, pages: int) -> None:
+        self.scroll_rows(pages * max(self.size.height - 2, 1))
+
+    def action_edge(self, end: bool) -> None:
+        self.top, self.following = (len(self.blocks) if end else 0, 0), False
+        self.paint()
+
+    def scroll_rows(self, rows: int) -> None:
+        if rows < 0:
+            self.top, self.following = self.before(self.top, -rows), False
+        elif below := list(islice(self._from(self.top), rows + 1)):
+            self.top = below[-1][0]
+        self.paint()
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scroll_rows(-3)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scroll_rows(3)
+
+    def on_resize(self) -> None:
+        self.paint()
+
+    def on_show(self) -> None:
+        self.paint()

@@ -1,0 +1,87 @@
+"""The Models pane."""
+
+from rich.text import Text
+from textual.binding import Binding
+from textual.message import Message
+
+from workbench.agent.events import ModelChosen
+from workbench.models.summary import Summary
+from workbench.ui.listing import Choice, Item, Listing
+from workbench.ui.themes import Palette
+from workbench.visible import one_line
+
+ADD = "+ pull or import"
+MENU = "m  more…"
+
+
+class ModelItem(Item):
+    def __init__(self, summary: Summary, chosen: ModelChosen | None) -> None:
+        self.summary = summary
+        self._chosen = chosen if chosen and chosen.model == summary.name else None
+
+    def lines(self, width: int, palette: Palette) -> list[Text]:
+        summary, chosen = self.summary, self._chosen
+        mark, style = ("● ", palette.primary + palette.bold) if chosen else ("  ", palette.plain)
+        name = one_line(summary.name)
+        names = [name[at : at + width - 2] for at in range(0, len(name), width - 2)]
+        dialect, window = (
+            (chosen.dialect, chosen.window) if chosen else (summary.dialect, summary.window)
+        )
+        facts = [
+            f"{summary.size} {summary.quantisation}",
+            f"{window // 1024}k {dialect}",
+            summary.abilities,
+        ]
+        return [
+            *(Text(("  " if at else mark) + part, style) for at, part in enumerate(names)),
+            *(Text(f"  {one_line(fact)}", palette.muted) for fact in facts if fact.strip()),
+            *[Text(f"  {summary.place}", palette.warning if summary.cloud else palette.success)]
+            * bool(summary.place),
+            Text(),
+        ]
+
+
+class Sidebar(Listing):
+    BORDER_TITLE = "Models"
+    BINDINGS = [
+        Binding("m", "ask('menu')", "All that can be done with this model", id="models_menu"),
+        Binding("slash", "ask('filter')", "Filter", id="models_filter"),
+        Binding("p,plus", "ask('add')", "Pull or import", id="models_add"),
+        Binding("s", "ask('settings')", "Settings", id="models_settings"),
+        Binding("u", "ask('unload')", "Unload", id="models_unload"),
+        Binding("d,delete", "ask('delete')", "Delete", id="models_delete"),
+        Binding("t", "ask('tune')", "Tune", id="models_tune"),
+        Binding("f", "ask('fit')", "Fit", id="models_fit"),
+    ]
+
+    class Asked(Message):
+        def __init__(self, action: str, model: str) -> None:
+            super().__init__()
+            self.action, self.model = action, model
+
+    def __init__(self) -> None:
+        super().__init__(id="models")
+        self.summaries: list[Summary] = []
+        self.chosen: ModelChosen | None = None
+        self.filter = ""
+
+    def redraw(self) -> None:
+        shown = [s for s in self.summaries if self.filter.lower() in s.name.lower()]
+        note = [Choice(f"/ {self.filter}", "filter")] * bool(self.filter)
+        self.update([*note, *(ModelItem(s, self.chosen) for s in shown), Choice(ADD), Choice(MENU)])
+
+    def action_choose(self) -> None:
+        item = self.current
+        label = item.label if isinstance(item, Choice) else ""
+        self.action_ask({"": "use", ADD: "add", MENU: "menu"}.get(label, "filter"))
+
+    def action_ask(self, action: str) -> None:
+        item = self.current
+        name = (
+            item.summary.name
+            if isinstance(item, ModelItem)
+            else self.chosen.model
+            if self.chosen
+            else ""
+        )
+        self.post_message(self.Asked(action, name))

@@ -1,0 +1,27 @@
+"""A TextArea that keeps control characters from the terminal, and leaves the text as it is."""
+
+from rich.text import Text
+from textual import events
+from textual.widgets import TextArea
+
+from workbench.visible import visible
+
+
+class TextBox(TextArea):
+    def on_mount(self) -> None:
+        self.cursor_blink = False  # blinking would repaint twice a second for ever
+
+    async def _on_key(self, event: events.Key) -> None:
+        # Textual runs a binding only after the key has bubbled up, by when later keys may have
+        # been typed into the box. Fast typing must keep its order.
+        bound = None if event.is_printable else self.screen.active_bindings.get(event.key)
+        indents = event.key == "tab" and self.tab_behavior == "indent"
+        if bound and bound.node is not self.app and not indents:
+            event.prevent_default().stop()
+            await self.app.run_action(bound.binding.action, bound.node)
+
+    def get_line(self, line_index: int) -> Text:
+        line = self.document.get_line(line_index)
+        if visible(line) != line:  # one mark for one character, so the cursor stays true
+            line = "".join(mark if len(mark := visible(letter)) == 1 else "�" for letter in line)
+        return Text(line, end="", no_wrap=True)
