@@ -1,0 +1,61 @@
+"""An Ollama of the benchmark's own, so that nothing else shares the model or its cache."""
+
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+
+from .exchange import Json
+from .processes import started
+from .proxy import LOOPBACK
+
+START_SECONDS = 60
+LOAD_SECONDS = 600
+
+
+@contextmanager
+def serving(program: str, context: int) -> Iterator[int]:
+    """Yields the port."""
+    with socket.socket() as spare:
+        spare.bind((LOOPBACK, 0))
+        port = spare.getsockname()[1]
+    environment = os.environ | {
+        "OLLAMA_HOST": f"{LOOPBACK}:{port}",
+        "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_NOPRUNE": "1",
+        "OLLAMA_KEEP_ALIVE": "-1",
+        "OLLAMA_CONTEXT_LENGTH": str(context),
+    }
+    with TemporaryDirectory() as scratch:
+        log = Path(scratch, "log")
+        with started([program, "serve"], Path.cwd(), environment, log) as process:
+            deadline = time.monotonic() + START_SECONDS
+            while not _answers(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise SystemExit(f"Ollama did not start:\n{log.read_text('utf-8', 'replace')}")
+                time.sleep(0.1)
+            yield port
+
+
+def _answers(port: int) -> bool:
+    with suppress(httpx.TransportError):
+        return httpx.get(f"http://{LOOPBACK}:{port}/api/version", trust_env=False).is_success
+    return False
+
+
+def load(port: int, model: str, like: Json) -> None:
+    """Loads with the options of an agent's own request, since other options mean a reload."""
+    body = {key: like[key] for key in ("options", "shift", "truncate") if key in like}
+    response = httpx.post(
+        f"http://{LOOPBACK}:{port}/api/chat",
+        json=body | {"model": model},
+        timeout=LOAD_SECONDS,
+        trust_env=False,
+    )
+    if not response.is_success:
+        raise SystemExit(f"Ollama could not load {model}: {response.text}")
