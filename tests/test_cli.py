@@ -27,13 +27,13 @@ def test_approve_decides_what_needs_a_person(server, project, cli, approve, code
 
 
 def test_json_gives_every_call_one_result_that_the_model_is_sent(server, cli):
-    server.play(read("absent") + call("polish_it", path="a"), "a\u2028b\x85")
+    server.play(read("absent") + call("polish_it", path="a"), "a\u2028b\x85c")
     lines = cli("run", "Go.", "--json").stdout.splitlines()
     events = [json.loads(line) for line in lines]
     results = [event for event in events if event["type"] == "tool_result"]
     assert [result["ok"] for result in results] == [False, False]
     assert all(result["output"] in server.sent() for result in results)
-    assert {"type": "task_ended", "outcome": "finished", "text": "a\u2028b\x85"} in events
+    assert {"type": "task_ended", "outcome": "finished", "text": "a\u2028b\x85c"} in events
 
 
 def test_piped_input_is_attached_and_escapes_never_reach_the_terminal(server, cli):

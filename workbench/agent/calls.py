@@ -21,8 +21,8 @@ from workbench.workspace import diffs, textfile
 from workbench.workspace.output import Output
 from workbench.workspace.writes import Stale
 
-_OUTPUT_SHARE = 0.45  # of the room, for one result
-_REPLY_SHARE = 0.7  # and for all the results of one reply
+_OUTPUT_SHARE = 0.6  # of the room, for one result
+_REPLY_SHARE = 0.75  # and for all the results of one reply
 _MIN_OUTPUT = 600
 _PLAN_MODE = "Plan mode is on: you can only read. Describe your plan in plain text."
 

@@ -26,6 +26,8 @@ _SYMBOL = re.compile(
     r"`(\w+)[`(]|(\w+)\(|\b(\w+_\w+|\w*[a-z][A-Z]\w*)\b|(?:function|method|class) (\w+)|(\w+) (?:function|method|class)",
     re.ASCII,
 )
+_QUOTED = re.compile(r"""(?<!\w)["'`“「]([^"'`”」\n]{6,80})["'`”」]""")
+_MAX_QUOTING_FILES = 2
 _LIBRARY = re.compile(r"site-packages|node_modules|/lib/python")
 
 
@@ -40,7 +42,10 @@ def project_map(workspace: Workspace) -> list[Attachment]:
     return [Attachment("Project files", "\n".join(lines + more))] if lines else []
 
 
-def files_for(workspace: Workspace, text: str, limit: int, given: set[str]) -> list[Attachment]:
+def files_for(
+    workspace: Workspace, text: str, limit: int, given: set[str], long_from: int
+) -> list[Attachment]:
+    """A file of `long_from` bytes or more is cut down to the part that the text points at."""
     attachments: list[Attachment] = []
     done = set(given)
     for name, line in _Finder(workspace, text).candidates(search_symbols=not given):
@@ -48,10 +53,11 @@ def files_for(workspace: Workspace, text: str, limit: int, given: set[str]) -> l
         done.add(name)
         if content is None or limit < 300:
             continue
-        if len(content.encode()) <= limit:
-            attachments.append(of_file(name, content, 2 * limit))
-        elif part := _relevant_lines(name, content, text, line):
+        size = len(content.encode())
+        if size > min(limit, long_from) and (part := _relevant_lines(name, content, text, line)):
             attachments.append(of_file(name, content, limit, part.start + 1, part.stop))
+        elif size <= limit:
+            attachments.append(of_file(name, content, 2 * limit))
         else:
             continue
         limit -= len(attachments[-1].text.encode())
@@ -68,14 +74,16 @@ def _readable(workspace: Workspace, name: str) -> str | None:
 
 
 def _relevant_lines(name: str, content: str, text: str, line: int) -> range | None:
-    """Of a file too long to hand over whole: round the line or the definition that is named."""
+    """The definition that is pointed at or named, or else the lines round the place."""
+    found = syntax.definitions(name, textfile.plain(content))
     if line:
-        return range(max(line - 25, 0), line + 15) if line <= content.count("\n") + 1 else None
-    symbols = _symbols(text)
-    return next(
-        (d.lines for d in syntax.definitions(name, textfile.plain(content)) if d.name in symbols),
-        None,
-    )
+        around = range(max(line - 25, 0), line + 15) if line <= content.count("\n") + 1 else None
+        holding = [d.lines for d in found if line - 1 in d.lines and len(d.lines) <= 60]
+        return holding[-1] if holding else around
+    symbols, words = _symbols(text), set(re.findall(r"\w+", text, re.ASCII))
+    named = [d for d in found if d.name in symbols] or [d for d in found if d.name in words]
+    named = [d for d in named if not any(other.owner == d.name for other in named)]
+    return range(named[0].lines.start, max(d.lines.stop for d in named)) if named else None
 
 
 def _symbols(text: str) -> set[str]:
@@ -98,10 +106,10 @@ class _Finder:
                 (located[1], located[2]) if located else (word, python_line or compiler_line)
             )
             if not _LIBRARY.search(path) and (name := self._find(path.replace("\\", "/"))):
-                search_symbols = False
+                search_symbols &= is_secret(name)
                 yield name, int(line or 0)
-        if search_symbols and (symbols := _symbols(self._text)):
-            yield from ((name, 0) for name in self._defining(symbols))
+        if search_symbols:
+            yield from self._holding(_symbols(self._text), _QUOTED.findall(self._text)[:10])
 
     def _files(self) -> Iterator[str]:
         yield from self._walked
@@ -124,14 +132,28 @@ class _Finder:
         matches = [name for name in self._files() if name.endswith("/" + path.lstrip("./"))]
         return matches[0] if len(matches) == 1 else None
 
-    def _defining(self, symbols: set[str]) -> Iterator[str]:
-        for name in filter(syntax.has_grammar, self._files()):
+    def _holding(self, symbols: set[str], quotations: list[str]) -> Iterator[tuple[str, int]]:
+        """The files that define a symbol, or else the few that hold a quoted text."""
+        defined = False
+        quoting: list[tuple[str, int]] = []
+        for name in self._files() if symbols or quotations else ():
             if time.monotonic() > self._deadline + _SEARCH_SECONDS:
-                return
-            with suppress(OSError):
-                small = (self._workspace.root / name).stat().st_size <= _MAX_SEARCHED_BYTES
-                content = (_readable(self._workspace, name) if small else None) or ""
-                if any(symbol in content for symbol in symbols) and any(
-                    d.name in symbols for d in syntax.definitions(name, textfile.plain(content))
-                ):
-                    yield name
+                break
+            if not quotations and not syntax.has_grammar(name):
+                continue
+            content = textfile.plain(self._searchable(name))
+            if any(symbol in content for symbol in symbols) and any(
+                d.name in symbols for d in syntax.definitions(name, content)
+            ):
+                defined = True
+                yield name, 0
+            elif quoted := next((text for text in quotations if text in content), None):
+                quoting.append((name, content.count("\n", 0, content.index(quoted)) + 1))
+        if not defined and len(quoting) <= _MAX_QUOTING_FILES:
+            yield from quoting
+
+    def _searchable(self, name: str) -> str:
+        with suppress(OSError):
+            if (self._workspace.root / name).stat().st_size <= _MAX_SEARCHED_BYTES:
+                return _readable(self._workspace, name) or ""
+        return ""

@@ -83,7 +83,9 @@ class Reader:
                 self._fence = ""
                 return True
         if first and first in "<[OT" and self.draft.calls and not self._fence:
-            line = yield from cursor.ahead(NEWLINE)
+            line = yield from cursor.angled()  # a tag is enough, so that a call need not wait
+            if not line or markers.CONTROL_TOKEN.fullmatch(line):
+                line = yield from cursor.ahead(NEWLINE)
             self.invented = markers.INVENTED_RESULT.match(line) is not None
         return self.invented
 

@@ -16,7 +16,7 @@ def graft(path: str, text: str, code: str) -> str:
     """`text` and `code` have LF line ends. Imports in `code` are added where they are missing."""
     if not syntax.has_grammar(path):
         raise Problem(f"Definitions cannot be found in {path}. Use replace_in_file.")
-    new_lines, new, loose = split(path, code)
+    new_lines, new, loose = _split(path, code)
     if not new or loose:
         raise Problem(
             "content must hold whole functions or classes, and nothing but imports besides."
@@ -35,7 +35,12 @@ def graft(path: str, text: str, code: str) -> str:
     return "\n".join(lines)
 
 
-def split(path: str, code: str) -> tuple[list[str], list[Definition], list[int]]:
+def is_only_definitions(path: str, code: str) -> bool:
+    _, found, loose = _split(path, code)
+    return bool(found) and not loose
+
+
+def _split(path: str, code: str) -> tuple[list[str], list[Definition], list[int]]:
     """The code's lines, its outermost definitions, and the numbers of lines of any other code."""
     lines = textwrap.dedent(code).split("\n")
     found = [d for d in syntax.definitions(path, "\n".join(lines)) if not d.owner]

@@ -45,7 +45,7 @@ def read_calls(cursor: Cursor, draft: Draft, certain: bool) -> Reading[None]:
 
 def read_arguments(cursor: Cursor, draft: Draft, tool: str) -> Reading[None]:
     """The arguments of a tool that is already named."""
-    found = _Watched(draft, tool)
+    found = _Watched(draft, True, tool)
     yield from found.read(cursor)
     if found.value is None:
         draft.finish(tool, found.subject, CUT_OFF if found.cut_off else NOT_JSON)
@@ -56,15 +56,20 @@ def read_arguments(cursor: Cursor, draft: Draft, tool: str) -> Reading[None]:
 class _Watched(LooseObject):
     """Shows the call while its JSON is still arriving."""
 
-    def __init__(self, draft: Draft, tool: str = "") -> None:
+    def __init__(self, draft: Draft, certain: bool, tool: str = "") -> None:
         super().__init__()
-        self._draft = draft
+        self._draft, self._certain = draft, certain
         self.tool = tool
         self.subject: dict[str, str] = {}
 
     def string_grew(self, key: str, text: str) -> None:
         spec = self._draft.tools.find(self.tool) if self.tool else None
-        if spec and (parameter := spec.parameter(key)):
+        # A record such as {"name": "write", "path": …} may be data, so a synonym shows no call yet.
+        if (
+            spec
+            and (self._certain or spec.name == self.tool)
+            and (parameter := spec.parameter(key))
+        ):
             self._draft.begin(spec.name)
             self._draft.grow(parameter.name, text)
 
@@ -77,7 +82,7 @@ class _Watched(LooseObject):
 
 def _object(cursor: Cursor, draft: Draft, certain: bool) -> Reading[None]:
     first = draft.blank and not draft.held
-    found = _Watched(draft)
+    found = _Watched(draft, certain)
     yield from found.read(cursor)
     certain = certain or draft.in_call
     calls = _calls_in(found.value or {}, draft, certain, first)
@@ -109,7 +114,6 @@ def _calls_in(
         arguments = entry[key] if key else {k: v for k, v in entry.items() if k != name_key}
         spec = draft.tools.find(name)
         is_schema = isinstance(arguments, dict) and "properties" in arguments
-        # A record such as {"name": "write", "path": …} is data, though a tool has that synonym.
         is_ours = (
             spec and not is_schema and (key or (spec.name == name and "description" not in entry))
         )
