@@ -137,8 +137,8 @@ def cli(project):
     return run
 
 
-async def until(condition, describe=str):
-    deadline = time.monotonic() + 30
+async def until(condition, describe=str, seconds=30):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, describe()
         await asyncio.sleep(0.02)

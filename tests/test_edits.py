@@ -149,7 +149,10 @@ def test_definitions_and_faults_are_found_in_each_language(path, code, names):
 
 
 def test_a_graft_replaces_its_namesake_and_adds_what_is_new():
-    before = "import os\n\n\nclass Loom:\n    def run(self):\n        return 1\n\n\nif __name__:\n    Loom()\n"
+    before = (
+        "import os\n\n\nclass Loom:\n    def run(self):\n        return 1\n\n\nif __name__:\n"
+        "    Loom()\n"
+    )
     code = "import re\n\ndef run(self):\n    return 2\n\ndef stop():\n    pass\n"
     after = before.replace("os\n", "os\nimport re\n").replace(
         "1\n", "2\n\n\ndef stop():\n    pass\n"
@@ -169,3 +172,19 @@ def test_a_graft_replaces_its_namesake_and_adds_what_is_new():
 def test_a_graft_never_guesses(before, code):
     with pytest.raises(Problem):
         grafts.graft("a.py", before, code)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_hunks_of_any_diff_lead_from_one_text_to_the_other(seed):
+    rng = random.Random(seed)
+    variety, size = rng.choice([2, 30, 10**6]), rng.choice([5, 900])
+    old, new = ([f"{rng.randrange(variety)}\n" for _ in range(size)] for _ in range(2))
+    if seed % 2:
+        new = [
+            mine if rng.random() < 0.9 else theirs for mine, theirs in zip(old, new, strict=True)
+        ]
+    diff = diffs.Diff("".join(old), "".join(new))
+    assert diff.without(range(len(diff.hunks))) == "".join(old)
+    assert all(
+        diff.old[h.old.start : h.old.stop] != diff.new[h.new.start : h.new.stop] for h in diff.hunks
+    )

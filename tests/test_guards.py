@@ -139,7 +139,10 @@ def test_the_walk_ignores_what_git_ignores(project):
     )
     project["sub/.gitignore"] = "!b.log\n*.tmp\n"
     project["only/.gitignore"] = "*\n!*/\n!*.c\n"
-    names = "a.log keep.log top sub/top sub/b.log sub/c.tmp c.tmp build/a sub/build logs/a.txt logs/b.txt docs/a/x docs/x only/a.c only/d/b.c only/d/b.h"
+    names = (
+        "a.log keep.log top sub/top sub/b.log sub/c.tmp c.tmp build/a sub/build logs/a.txt "
+        "logs/b.txt docs/a/x docs/x only/a.c only/d/b.c only/d/b.h"
+    )
     for name in names.split():
         project[name] = ""
     walk = Walk(Workspace(project.root))

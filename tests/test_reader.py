@@ -16,7 +16,10 @@ ARGUMENTS = {"path": "kiln.py", "content": "heat = a < b\n"}
 WRITTEN = [("write_to_file", ARGUMENTS)]
 JSON = json.dumps({"name": "write_to_file", "arguments": ARGUMENTS})
 TAGS = write("kiln.py", "heat = a < b\n")
-QWEN = "<function=write_to_file>\n<parameter=path>\nkiln.py\n</parameter>\n<parameter=content>\nheat = a < b\n</parameter>\n</function>"
+QWEN = (
+    "<function=write_to_file>\n<parameter=path>\nkiln.py\n</parameter>\n<parameter=content>\n"
+    "heat = a < b\n</parameter>\n</function>"
+)
 
 
 def source(code, name="kiln.py"):
@@ -40,8 +43,10 @@ SAME_CALL = [
     TAGS,
     f"Sure.\n```xml\n{TAGS}```\nThere.",
     f"<|python_tag|>{JSON}<|eom_id|>",
-    "<write_to_file><content>heat = a < b</content><size>1</size><path> kiln.py </path></write_to_file>",
-    "<Write_File>\n<file_path>`kiln.py`</file_path>\n<contents>\nheat = a < b\n</contents>\n</Write_File>",
+    "<write_to_file><content>heat = a < b</content><size>1</size><path> kiln.py "
+    "</path></write_to_file>",
+    "<Write_File>\n<file_path>`kiln.py`</file_path>\n<contents>\nheat = a < b\n</contents>\n"
+    "</Write_File>",
     '<write_to_file path="kiln.py">\nheat = a < b\n</write_to_file>',
     TAGS.replace("</write_to_file>", "That is all."),
     TAGS.replace("</content>\n", ""),
@@ -151,7 +156,8 @@ def test_a_forgotten_closing_tag_does_not_swallow_the_next_call():
         (call("write_to_file", content="x"), "no path"),
         (call("polish_code", path="a"), "no tool named 'polish_code'"),
         (
-            '<tool_call>{"name": "write_to_file", "arguments": {"path": "a", "content": "say "hi""}}',
+            '<tool_call>{"name": "write_to_file", "arguments": {"path": "a", "content": '
+            '"say "hi""}}',
             "not valid JSON",
         ),
         ("<tool_call>\nplease write it\n</tool_call>", "could not be read"),

@@ -52,7 +52,7 @@ class Agent:
             dialect = ["--dialect", self.dialect] if self.dialect else []
             return [self.program, "run", prompt, *options, *dialect]
         if self.name == "aider":
-            return [self.program, *self._aider_options(home), "--message", prompt, *files]
+            return [self.program, *self.aider_options(home), "--message", prompt, *files]
         values = {"prompt": prompt, "model": self.model, "host": host}
         words = [self.program]
         for word in shlex.split(self.name)[1:]:
@@ -61,7 +61,7 @@ class Agent:
             words += files if word == "{files}" else [filled]
         return words
 
-    def _aider_options(self, home: Path) -> list[str]:
+    def aider_options(self, home: Path) -> list[str]:
         model = f"ollama_chat/{self.model}"
         # Left alone, it sizes the context anew for each request, and each size reloads the model.
         # This entry adds to a model's built-in settings, where one by name would replace them.

@@ -1,6 +1,7 @@
 """One request to the model and its reply, in Ollama's format or OpenAI's."""
 
 import json
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,7 @@ class Exchange:
     prompt_tokens: int | None = None
     reply_tokens: int | None = None
     refused: bool = False
+    first_token_at: float = 0
 
     def take(self, line: bytes) -> None:
         chunk = parse(line)
@@ -34,6 +36,8 @@ class Exchange:
         text = "".join(part or "" for part in [*parts, chunk.get("response"), choice.get("text")])
         if message.get("tool_calls"):
             text += json.dumps(message["tool_calls"], ensure_ascii=False)
+        if text and not self.chunks:
+            self.first_token_at = time.monotonic()
         self.reply += text
         self.chunks += bool(text)
         if "error" in chunk:

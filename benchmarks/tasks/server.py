@@ -19,7 +19,7 @@ LOAD_SECONDS = 600
 
 
 @contextmanager
-def serving(program: str, context: int) -> Iterator[int]:
+def serving(program: str, context: int, log: Path | None = None) -> Iterator[int]:
     """Yields the port."""
     with socket.socket() as spare:
         spare.bind((LOOPBACK, 0))
@@ -32,7 +32,7 @@ def serving(program: str, context: int) -> Iterator[int]:
         "OLLAMA_CONTEXT_LENGTH": str(context),
     }
     with TemporaryDirectory() as scratch:
-        log = Path(scratch, "log")
+        log = log or Path(scratch, "log")
         with started([program, "serve"], Path.cwd(), environment, log) as process:
             deadline = time.monotonic() + START_SECONDS
             while not _answers(port):

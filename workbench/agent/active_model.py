@@ -32,6 +32,10 @@ class ActiveModel:
     def small(self) -> bool:
         return profiles.is_small(self.info)
 
+    def needs(self, aid: profiles.Aid) -> bool:
+        """For the aids that would hold back a strong model."""
+        return self.small and self.profile.uses(aid)
+
     def request(self, messages: list[Message], tools: list[Json]) -> Request:
         options = profiles.sampling_for(self.info, self.profile)
         think = profiles.thinking_for(self.info, self.profile)

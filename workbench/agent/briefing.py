@@ -2,7 +2,7 @@
 
 import asyncio
 
-from workbench.agent import budget, handover, mentions, wording
+from workbench.agent import budget, coaching, handover, mentions, wording
 from workbench.agent.conversation import Conversation
 from workbench.agent.events import Attachment, UserMessage, new_id
 from workbench.problem import Problem
@@ -33,7 +33,8 @@ async def compose(conversation: Conversation, text: str, *, same_task: bool = Fa
     if needed > room:
         raise Problem(
             f"This message is too long: about {needed:,} tokens, and the context has room for "
-            f"{max(room, 0):,}. Save it as a file for the model to read in parts, or raise the context size."
+            f"{max(room, 0):,}. Save it as a file for the model to read in parts, or raise the "
+            "context size."
         )
     attachments, images = await asyncio.to_thread(_gather, conversation, text)
     if images and "vision" not in model.info.abilities:
@@ -44,9 +45,8 @@ async def compose(conversation: Conversation, text: str, *, same_task: bool = Fa
     name = new_id()
     answers = history.ending is not None and history.ending.outcome == "question"
     task = history.task if same_task or answers else name
-    return UserMessage(
-        name, task, text, tuple(attachments), tuple(images), _PLAN * conversation.planning
-    )
+    hint = _PLAN if conversation.planning else coaching.first_hint(conversation, text, attachments)
+    return UserMessage(name, task, text, tuple(attachments), tuple(images), hint)
 
 
 def _gather(conversation: Conversation, text: str) -> tuple[list[Attachment], list[str]]:

@@ -56,6 +56,10 @@ class CallRun:
             if self._kind(c) == "write" and not c.fault
         ]
 
+    @property
+    def writes(self) -> bool:
+        return any(self._kind(call) == "write" for call in self._calls)
+
     async def run(self) -> None:
         for at, call in enumerate(self._calls):
             state: CallState
@@ -121,6 +125,7 @@ class CallRun:
             jobs=conversation.jobs.background,
             task=conversation.history.task_text,
             checks=conversation.model.profile.uses("checks"),
+            mending=conversation.model.needs("mending"),
             sent_back=self._sent_back,
             other_code=self._memory.code,
         )

@@ -22,7 +22,8 @@ _COMMENT = re.compile(
     r"\s*(?:#|//|--|/\*|<!--)\s*(?:file(?:name)?: *)?(\S+)\s*(?:\*/|-->)?\s*", re.I
 )
 _SHOWS_ONLY = re.compile(
-    r"\b(example|e\.g|usage|output|prints?|run|currently|original|before|such as|(could|might|can) )"
+    r"\b(example|e\.g|usage|output|prints?|run|currently|original|before|such as|(could"
+    r"|might|can) )"
     r"|例|実行|出力",
     re.IGNORECASE,
 )
@@ -158,7 +159,7 @@ def _is_whole(name: str, old: str, code: str) -> bool:
     had = {d.name for d in syntax.definitions(name, old)}
     if had and grafts.is_only_definitions(name, code):
         kept = {d.name for d in syntax.definitions(name, code)}
-        # Definitions alone stand for the file only if it has nothing else, or they drop one of many.
+        # Definitions alone stand for the file only if it has nothing else, and most are there.
         return grafts.is_only_definitions(name, old) and (
             had <= kept or len(had & kept) > 1 == len(had - kept)
         )

@@ -1,4 +1,4 @@
-"""Making room in the context. It costs the server's cache, so it is rare and takes a lot at once."""
+"""Making room in the context. It costs the server's cache, so it is rare and frees a lot."""
 
 from contextlib import aclosing, suppress
 
@@ -15,7 +15,10 @@ from workbench.visible import counted, one_line
 
 _TARGET = 0.6
 _SUMMARY_TOKENS = 400
-_ASK = "Summarise the work so far in under 150 words: what is done, what you learnt, what is left. Use no tools."
+_ASK = (
+    "Summarise the work so far in under 150 words: what is done, what you learnt, what is left. "
+    "Use no tools."
+)
 
 
 async def make_room(conversation: Conversation) -> bool:
@@ -107,7 +110,7 @@ async def summarise(
 
 
 def _users_words(conversation: Conversation, kept: list[Entry]) -> str:
-    """All that the user said in this task, and as much from before it as a fifth of the room holds."""
+    """All that the user said in this task, and from before it what a fifth of the room holds."""
     history, still_shown = conversation.history, {id_of(entry) for entry in kept}
     spare, earlier = budget.room(conversation.model.window) // 5, False
     said: list[str] = []

@@ -121,7 +121,7 @@ class Conversation:
             self.answer(call, "interrupted", f"{why} {outcome}")
 
     def resume(self, name: str) -> list[Notice]:
-        """Take up an earlier conversation, whose events are then in the history. Returns warnings."""
+        """Take up an earlier conversation: its events enter the history. Returns warnings."""
         events, damaged = self.journal.resume(name)
         for event in events:
             self.history.apply(event)

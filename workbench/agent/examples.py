@@ -4,20 +4,55 @@ from workbench.agent.events import Attachment, Reply, ToolResult, UserMessage
 from workbench.agent.history import Entry
 from workbench.dialects.spec import Call
 
-_BEFORE = 'def zorp():\n    return "moon"\n'
-_AFTER = 'def zorp():\n    return "moon"\n\n\ndef blip(n):\n    return zorp() * n\n'
+# Saying it first is what keeps a small model from copying the file unchanged.
+EDIT = "Say what must change, then write the corrected {}."
+CREATE = "Write {}."
+
+_CODE = 'def zorp(n):\n    return n - n\n\n\ndef blip():\n    return "moon"\n'
+_NOTES = "# Vell\n\n## Kwim\n\n- fum\n\n## Drox\n\n- tib\n"
 
 
-def turns() -> list[Entry]:
-    call = Call("example01", "write_to_file", {"path": "zorp_demo.py", "content": _AFTER})
+def turns(coached: bool, terse: bool) -> list[Entry]:
+    """A small model does what its examples do and little else, so it gets up to three."""
+    fix = _exchange(
+        "zorp in zorp_demo.py gives 0, but it should double n.",
+        EDIT.format("zorp_demo.py") * coached,
+        Attachment("zorp_demo.py", _CODE),
+        "It subtracts, so I change `n - n` to `n + n`.\n",
+        {"zorp_demo.py": _CODE.replace("n - n", "n + n")},
+    )
+    if not coached:
+        return fix
+    create = _exchange(
+        "I need quib.py with quib(x), which adds 1, and a script vosk.py to print quib(2).",
+        CREATE.format("quib.py and vosk.py"),
+        None,
+        "",
+        {
+            "quib.py": "def quib(x):\n    return x + 1\n",
+            "vosk.py": "from quib import quib\n\nprint(quib(2))\n",
+        },
+    )
+    insert = _exchange(
+        'Add a section Plen, with "wug", at the top of vell.md.',
+        EDIT.format("vell.md"),
+        Attachment("vell.md", _NOTES),
+        "I add `## Plen` and keep all the old lines.\n",
+        {"vell.md": _NOTES.replace("## Kwim", "## Plen\n\n- wug\n\n## Kwim")},
+    )
+    return create + fix if terse else create + insert + fix
+
+
+def _exchange(
+    task: str, hint: str, shown: Attachment | None, prose: str, files: dict[str, str]
+) -> list[Entry]:
+    calls = [
+        Call(f"example0{at}", "write_to_file", {"path": path, "content": content})
+        for at, (path, content) in enumerate(files.items())
+    ]
     return [
-        UserMessage(
-            "",
-            "",
-            "Add blip(n), which repeats zorp() n times, to zorp_demo.py.",
-            (Attachment("zorp_demo.py", _BEFORE),),
-        ),
-        Reply("", (call,)),
-        ToolResult(call.id, call.tool, True, "Saved zorp_demo.py.", "done", "zorp_demo.py"),
-        Reply("", ("I added `blip`.",)),
+        UserMessage("", "", task, (shown,) if shown else (), hint=hint),
+        Reply("", (prose, *calls)),
+        *(ToolResult(c.id, c.tool, True, f"Saved {c.subject}.", "done", c.subject) for c in calls),
+        Reply("", ("Done.",)),
     ]

@@ -51,7 +51,10 @@ _TRIALS = [
     ),
     _Trial(
         "In limits.py, is_adult must be true from age 18 on. Fix it.",
-        {"limits.py": "def is_child(age):\n    return age < 13\n\n\ndef is_adult(age):\n    return age > 21\n"},
+        {"limits.py": (
+            "def is_child(age):\n    return age < 13\n\n\ndef is_adult(age):\n"
+            "    return age > 21\n"
+        )},
         "limits.py", {"is_child", "is_adult"}, "is_adult(18) and not is_adult(17) and is_child(12)",
     ),
 ]  # fmt: skip

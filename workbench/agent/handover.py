@@ -23,7 +23,8 @@ _ASCII_PATH = re.compile(_PATH.pattern, re.ASCII)
 _LINE = re.compile(r"(.*?)(?::(\d{1,7}))(?::\d+)?")
 # What marks a word as code: backticks, a call, an underscore or a capital inside it.
 _SYMBOL = re.compile(
-    r"`(\w+)[`(]|(\w+)\(|\b(\w+_\w+|\w*[a-z][A-Z]\w*)\b|(?:function|method|class) (\w+)|(\w+) (?:function|method|class)",
+    r"`(\w+)[`(]|(\w+)\(|\b(\w+_\w+|\w*[a-z][A-Z]\w*)\b|(?:function|method|class) (\w+)"
+    r"|(\w+) (?:function|method|class)",
     re.ASCII,
 )
 _QUOTED = re.compile(r"""(?<!\w)["'`“「]([^"'`”」\n]{6,80})["'`”」]""")

@@ -61,7 +61,7 @@ class Journal:
         self._has_header = False
 
     def resume(self, name: str) -> tuple[list[Journalled], int]:
-        """Go on with an earlier conversation. Returns its events and how many lines were damaged."""
+        """Go on with an earlier conversation. Returns its events and the count of damaged lines."""
         known = [listing.id for listing in listings(self._root)]
         if name not in known:
             raise Problem(f"There is no conversation {name} here. {nearest(name, known[:5])}")

@@ -4,6 +4,7 @@ import asyncio
 
 from workbench.agent import briefing, code_blocks, repository
 from workbench.agent.calls import CallRun, TaskMemory
+from workbench.agent.coaching import Coach
 from workbench.agent.conversation import Conversation
 from workbench.agent.events import FilesChanged, Notice, Nudge, TaskEnded, UserMessage, new_id
 from workbench.agent.permissions import Unattended
@@ -20,7 +21,7 @@ async def run_task(conversation: Conversation, message: UserMessage) -> TaskEnde
     """Work on a message from `briefing.compose`. Cancel the awaiting task to interrupt."""
     conversation.emit(message)
     try:
-        ending = await _Task(conversation).work()
+        ending = await _Task(conversation, message).work()
     except asyncio.CancelledError:
         conversation.abandon_calls("The user interrupted.")
         conversation.emit(TaskEnded("interrupted", "Interrupted."))
@@ -39,13 +40,14 @@ async def run_task(conversation: Conversation, message: UserMessage) -> TaskEnde
 
 
 class _Task:
-    def __init__(self, conversation: Conversation) -> None:
+    def __init__(self, conversation: Conversation, message: UserMessage) -> None:
         self._conversation = conversation
+        self._coach = Coach(conversation, message)
         self._watch = CallWatch()
         self._memory = TaskMemory()
         self._answer = ""  # the earlier parts of an answer that hit the length limit
         self._continuations = self._test_rounds = 0
-        self._changed = False
+        self._changed = self._wrote = False
 
     async def work(self) -> TaskEnded:
         conversation = self._conversation
@@ -53,6 +55,8 @@ class _Task:
         for _ in range(conversation.settings.max_steps):
             await self._deliver_queued()
             ending = await self._step()
+            if self._coached(ending):
+                continue
             if ending and not conversation.queued and await self._passes_tests(ending):
                 return ending
         raise Problem(
@@ -62,7 +66,7 @@ class _Task:
 
     async def _step(self) -> TaskEnded | None:
         conversation = self._conversation
-        recovery = Recovery(conversation)
+        recovery = Recovery(conversation, warmer=self._coach.retries if not self._changed else 0)
         attempt = await recovery.reply()
         if recovery.compacted:
             self._watch.forget()
@@ -95,6 +99,7 @@ class _Task:
             e.call_id for e in conversation.history.events[start:] if isinstance(e, FilesChanged)
         }
         self._changed |= bool(changing)
+        self._wrote = run.writes
         if run.ending:
             call, result = run.ending
             text = call.arguments.get("result") or call.arguments.get("question", "")
@@ -108,6 +113,14 @@ class _Task:
             conversation.emit(Notice("The model repeated itself, and was told so.", "warning"))
             conversation.emit(Nudge(new_id(), self._watch.correction))
         return None
+
+    def _coached(self, ending: TaskEnded | None) -> bool:
+        """After a write or an answer; a model that is reading or asking is left to it."""
+        due = ending.outcome == "finished" if ending else self._wrote
+        if hint := due and self._coach.next_hint():
+            self._answer = ""
+            self._conversation.emit(Nudge(new_id(), hint))
+        return bool(hint)
 
     async def _passes_tests(self, ending: TaskEnded) -> bool:
         if ending.outcome != "finished" or not self._changed:

@@ -61,7 +61,8 @@ class Server:
         if not self._client:
             log = f" and {self._log}" if self._settings.command else ""
             raise Problem(
-                f"The MCP server {self.name} did not start ({self._failure}). Check its settings{log}."
+                f"The MCP server {self.name} did not start ({self._failure}). "
+                f"Check its settings{log}."
             )
         return self._client
 

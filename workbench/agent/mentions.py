@@ -30,7 +30,8 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
             continue
         if limit < _MIN_ROOM:
             raise Problem(
-                f"The context has no room for @{name}. Attach less, or a range such as @{name}:1-40."
+                f"The context has no room for @{name}. "
+                f"Attach less, or a range such as @{name}:1-40."
             )
         if path.is_dir():
             found = _folder(workspace, name, limit)
@@ -43,8 +44,10 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
 
 def of_file(name: str, text: str, limit: int, first: int = 0, last: int = 0) -> Attachment:
     shown = read_file.page(name, text, first, last, limit)
-    whole = shown == textfile.plain(text) or not text
-    return Attachment(name if whole else f"{name} (in part)", shown, {name: version(text)})
+    if shown == textfile.plain(text) or not text:
+        return Attachment(name, shown, {name: version(text)})
+    lines, _, note = shown.rpartition("\n")  # a note among the lines would be copied as code
+    return Attachment(f"{name} {note}", lines, {name: version(text)})
 
 
 def _target(workspace: Workspace, mention: re.Match[str]) -> tuple[str, int, int] | None:

@@ -14,6 +14,7 @@ from workbench.dialects import asking
 from workbench.dialects.markers import disarmed
 from workbench.dialects.spec import Call, Toolset
 from workbench.models.chat import Message, NativeCall, Request
+from workbench.tools.checks import UNCHANGED
 
 BULK = 300  # characters from which an output or argument is worth dropping
 
@@ -39,7 +40,10 @@ class Prompt:
 
     def opening(self) -> list[Message]:
         """The start that every request shares."""
-        shown = examples.turns() if self._model.profile.uses("examples") else []
+        model, terse = self._model, self._dialect == "native"  # its schemas take the room
+        shown = (
+            examples.turns(model.needs("coaching"), terse) if model.profile.uses("examples") else []
+        )
         return [Message("system", self.system_text()), *self.messages(shown, ())]
 
     def request(self, entries: list[Entry], dropped: Collection[str]) -> Request:
@@ -57,6 +61,14 @@ class Prompt:
                 messages.append(Message("user", "\n\n".join(as_text)))
                 as_text.clear()
 
+        # A small model would copy a write that came to nothing, too.
+        futile = {
+            entry.call_id
+            for entry in entries
+            if isinstance(entry, ToolResult)
+            and self._model.small
+            and (entry.state == "failed" or entry.output.endswith(UNCHANGED))
+        }
         for entry in entries:
             if not isinstance(entry, ToolResult):
                 flush()
@@ -66,7 +78,7 @@ class Prompt:
                 case Nudge():
                     messages.append(Message("user", disarmed(entry.text)))
                 case Reply():
-                    reply = self._assistant(entry, entry.id in dropped)
+                    reply = self._assistant(entry, entry.id in dropped, futile)
                     made = {call.id: call for call in reply.calls}
                     messages += [reply] if reply.content or reply.calls else []
                 case ToolResult():
@@ -91,13 +103,18 @@ class Prompt:
         sees = "vision" in self._model.info.abilities and not dropped
         return Message("user", disarmed(text), images=message.images if sees else ())
 
-    def _assistant(self, reply: Reply, dropped: bool) -> Message:
+    def _assistant(self, reply: Reply, dropped: bool, futile: set[str]) -> Message:
         # A broken or shortened call is left out whole, since a model copies what it seems to have
         # written. Its result still tells what happened.
         parts = [
             p
             for p in reply.parts
-            if isinstance(p, str) or not (p.fault or (dropped and is_bulky(p)))
+            if isinstance(p, str)
+            or not (
+                p.fault
+                or (dropped and is_bulky(p))
+                or (p.id in futile and "content" in p.arguments)
+            )
         ]
         thinks = "thinking" in self._model.info.abilities and not dropped
         thinking = reply.thinking if thinks else ""

@@ -17,14 +17,18 @@ NATIVE_FAILURES = 2  # in a row, before `auto` gives up on native calls
 _PAUSES = {Fault.BUSY: 0.5, Fault.UNREACHABLE: 0.5, Fault.CRASHED: 0.2, Fault.DROPPED: 0.1}
 _STUCK_SECONDS = 600  # Ollama can hang for good after an error in its own call parser
 
-_LOST_CALL = "Your reply was empty, or its tool call could not be read. Reply again, and keep a call simple and valid."
+_LOST_CALL = (
+    "Your reply was empty, or its tool call could not be read. "
+    "Reply again, and keep a call simple and valid."
+)
 _CIRCLES = "Your reply went round in circles and was cut. Be brief: make the next call, or answer."
 _ACT = "Stop thinking. Make the next call, or answer, now."
 
 
 class Recovery:
-    def __init__(self, conversation: Conversation) -> None:
-        self._conversation = conversation
+    def __init__(self, conversation: Conversation, warmer: int = 0) -> None:
+        """`warmer` counts earlier replies that came to nothing."""
+        self._conversation, self._warmer = conversation, warmer
         self.compacted = False
         self._failures = self._lost_calls = 0
         self._no_thinking = self._may_hang = False
@@ -51,7 +55,8 @@ class Recovery:
             self._failures += 1
             if self._failures >= MAX_TRIES:
                 raise Problem(
-                    f"{cause} Gave up after {MAX_TRIES} tries. Try again, or choose another model or dialect."
+                    f"{cause} Gave up after {MAX_TRIES} tries. "
+                    "Try again, or choose another model or dialect."
                 )
             conversation.emit(
                 Notice(f"{cause} Trying again ({self._failures + 1} of {MAX_TRIES}).", "warning")
@@ -61,10 +66,8 @@ class Recovery:
 
     def _request(self) -> Request:
         request = self._conversation.request()
-        if self._failures:  # the same request tends to fail in the same way
-            warmer = max(
-                request.options.get("temperature", 0.8), min(0.2 * self._failures + 0.1, 0.8)
-            )
+        if tries := self._failures + self._warmer:  # or it tends to fail in the same way
+            warmer = max(request.options.get("temperature", 0.8), min(0.2 * tries + 0.1, 0.8))
             changed = {"seed": random.randrange(2**31), "temperature": warmer}
             request = replace(request, options=request.options | changed)
         if self._no_thinking and "thinking" in self._conversation.model.info.abilities:

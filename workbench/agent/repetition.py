@@ -64,12 +64,18 @@ class CallWatch:
         stuck = failed and not any(result.ok for _, result in results)
         self._failed_replies = self._failed_replies + 1 if stuck else 0
         if self._failed_replies >= MAX_FAILED_REPLIES:
-            self.verdict = f"The model's calls failed {MAX_FAILED_REPLIES} times in a row. The last: {one_line(failed[-1].output)}"
+            self.verdict = (
+                f"The model's calls failed {MAX_FAILED_REPLIES} times in a row. The last: "
+                f"{one_line(failed[-1].output)}"
+            )
 
     def _judge(self, count: int, call: Call, result: ToolResult) -> None:
         what = f"{call.tool} {one_line(call.subject, 60)}".strip()
         if count >= _STOPPED_AT:
-            self.verdict = f"The model is stuck in a loop: it repeats {what or 'a call'} with the same result: {one_line(result.output)}"
+            self.verdict = (
+                f"The model is stuck in a loop: it repeats {what or 'a call'} with the same "
+                f"result: {one_line(result.output)}"
+            )
         else:
             advice = (
                 "Use that result. If the task is done, say so." if result.ok else "Try another way."

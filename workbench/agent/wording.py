@@ -1,49 +1,95 @@
-"""What can be told from the words of a message alone."""
+"""What can be told from the words of a message alone. A wrong guess costs a hint, never a file."""
 
 import re
+from dataclasses import dataclass
+from typing import Literal
 
 _FILE = re.compile(
-    r"(?<![\w/.:@-])((?:[\w.-]+/)*(?:[\w.-]*\w\.[A-Za-z]\w{0,9}|\.[a-z]+|Makefile|Dockerfile))"
-    r"(?![\w(/-]|\.\w)",
+    r"(?<![\w/.:-])(?:[\w.-]{1,80}/){0,20}"
+    r"(?:[\w.-]{0,80}\.(?i:pyi?|[cm]?[jt]sx?|java|kt|scala|go|rs|[ch](?:pp)?|cc|cs|rb|php|pl|lua|r"
+    r"|swift|dart|(?:ba|z)?sh|ps1|bat|sql|html?|s?css|vue|svelte|md|rst|txt|[ct]sv|json|ya?ml|toml"
+    r"|ini|cfg|conf|xml|properties|gradle|env|(?:git|docker)ignore|editorconfig|tf|proto)"
+    r"|Makefile|Dockerfile)(?![\w(/-]|\.\w)",
     re.ASCII,
 )
-_SUFFIXES = frozenset(
-    "py pyi js jsx mjs cjs ts tsx java kt scala go rs c h cc cpp hpp cs rb php pl lua r swift dart "
-    "sh bash zsh ps1 bat sql html htm css scss vue svelte md rst txt csv tsv json yaml yml toml ini "
-    "cfg conf xml properties gradle env gitignore dockerignore editorconfig tf proto".split()
-)
-_PRODUCTS = {"node.js", "vue.js", "next.js", "react.js", "express.js", "three.js", "chart.js"}
+_PRODUCT = re.compile(r"(?i)(node|vue|next|react|express|three|chart)\.js|\.\w{1,4}")
 _QUESTION = re.compile(
-    r"\W*(please )?((can|could|would) you )?(what|why|how|where|which|who|when (is|are|do)|is|are|do(es)? (i|you|we|it|th)\w*"
-    r"|does|explain|describe|summari[sz]e|review|show me|tell me|give me an example)\b",
-    re.IGNORECASE,
+    r"(?i)\W*(please )?((can|could|would) you )?(what|why|how|where|which|who|when (is|are|do)|is"
+    r"|are|do (i|you|we)|does|explain|describe|summari[sz]e|review|show me|tell me|read|list"
+    r"|give me an example)\b"
 )
 _JAPANESE_QUESTION = re.compile(r"なぜ|何|どう|説明|教えて|とは|見せて")
 _ORDER = re.compile(
-    r"(?i)(?:[.?!,]|\band|\bthen)\s+(please )?(fix|add|change|make|write|update)\b|直して|作って"
+    r"(?i)([.?!,]|\band|\bthen)\s+(please |(can|could) you )?(fix|add|change|make|write|update)\b"
+    r"|直して|作って"
 )
-_HANDS_OFF = re.compile(
-    r"(?i)\b(do not|don't|without) (chang|edit|writ|touch|modify)\w* (any|the files?\b)"
+_HANDS_OFF = re.compile(r"(?i)\b(do not|don't|without) (chang|edit|writ|touch|modify)\w* any")
+_CLAUSE = re.compile(r"(?i)[,;!?\n]|\.\s| (?:and|then|but) |(?= (?:that|which|when|because) )")
+_SUBORDINATE = re.compile(r"(?i)\s*(that|which|when|because) ")
+_EDITS = re.compile(
+    r"(?i)\b(add|append|bump|change|delete|drop|edit|fix|give|import|insert|make|move|needs?|put"
+    r"|remove|rename|replace|set|switch|turn|update|use|take|get rid|implement|handle|support"
+    r"|convert|allow|improve|increase|raise|lower|correct|sort|extend|enable|disable)\b"
 )
+_AS_SOURCE = re.compile(r"(?i)\b(like|of|from|using|reads?|loads?|runs?|opens?|on) (the |a )?\W?$")
+_WHOLE_FILE = re.compile(
+    r"(?i)\b(?:(rename|move)|delete|remove|rm|drop|get rid of) "
+    r"(?:(?:the|file|old|unused|obsolete|stale|leftover|script|module|both) )*\W?$"
+)
+_RENAME = re.compile(
+    r"(?i)\brename (?:(?:the|function|method|class|variable|constant"
+    r"|parameter) )*`?(\w+)(?:\(\))?`? "
+)
+_WRONG = re.compile(r"(?i)\b(error|exception|crash\w*|bug|wrong|should|instead|fails?)\b")
+
+Action = Literal["edit", "create", "move", "delete"]
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    name: str
+    action: Action
 
 
 def file_names(text: str) -> list[str]:
     """The words that look like files, whether or not they exist."""
-    words = dict.fromkeys(
-        found for word in text.split() if len(word) < 300 for found in _FILE.findall(word)
-    )
-    return [
-        word.removeprefix("./")
-        for word in words
-        if word.lower() not in _PRODUCTS
-        and (
-            word.endswith(("Makefile", "Dockerfile"))
-            or word.rpartition(".")[2].lower() in _SUFFIXES
-        )
-    ]
+    found = (name for name in _FILE.findall(text[:20_000]) if not _PRODUCT.fullmatch(name))
+    return list(dict.fromkeys(name.removeprefix("./") for name in found))
 
 
 def only_asks(text: str) -> bool:
     """The user wants an answer, so code in the reply is an illustration."""
     asks = _QUESTION.match(text) or _JAPANESE_QUESTION.search(text[:200])
     return bool((asks and not _ORDER.search(text)) or _HANDS_OFF.search(text))
+
+
+def wants_change(text: str) -> bool:
+    return not only_asks(text) and bool(_EDITS.search(text) or _WRONG.search(text))
+
+
+def renamed_symbol(text: str) -> str:
+    found = _RENAME.search(text)
+    return found[1] if found else ""
+
+
+def targets(text: str, existing: set[str]) -> list[Target]:
+    """The files that a message asks to have changed. `existing` holds those of its names."""
+    found: dict[str, Action | None] = {}
+    for clause in _CLAUSE.split(text[:2000]):
+        moving = False
+        for name in file_names(clause):
+            before = clause[: clause.index(name)]
+            whole = _WHOLE_FILE.search(before)
+            tested = re.search(r"(?i)\btests?\b", before) and "test" not in name.lower()
+            if whole and name in existing:
+                moving = bool(whole[1])
+                found[name] = "move" if moving else "delete"
+            elif moving:
+                found[name] = None  # the move makes it
+            elif tested or _SUBORDINATE.match(clause) or _AS_SOURCE.search(before):
+                continue
+            elif name not in existing:
+                found.setdefault(name, "create")
+            elif _EDITS.search(clause):
+                found.setdefault(name, "edit")
+    return [Target(name, action) for name, action in found.items() if action]

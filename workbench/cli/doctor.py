@@ -98,7 +98,10 @@ async def _model(client: Client, plan: Launch, findings: _Findings) -> None:
     )
     if is_local(client.url) and not info.cloud:
         needed, memory = info.size + info.cache_bytes_per_token * model.window, system.memory()
-        fix = f"Unless a GPU holds it, choose a smaller model, or `workbench models set {info.name} context=8192`."
+        fix = (
+            f"Unless a GPU holds it, choose a smaller model, or `workbench models set {info.name} "
+            "context=8192`."
+        )
         findings.add(
             "memory",
             f"It needs about {size(needed)} of {size(memory)}.",

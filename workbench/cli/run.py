@@ -99,7 +99,7 @@ class _Report:
 
     def show(self, event: events.Event) -> None:
         if self._as_json:
-            # Escaped to ASCII, so that no reader splits a line at U+2028 and no terminal acts on it.
+            # ASCII, so that no reader splits a line at U+2028 and no terminal acts on it.
             print(json.dumps(msgspec.to_builtins(event)), flush=True)
         match event:
             case events.TaskEnded(outcome="finished" | "question"):

@@ -110,7 +110,9 @@ class ElementCall:
         cursor = self._cursor
         cursor.take(len(self._opener.text))
         self._draft.begin(self._spec.name)
-        for key, double, single in _ATTRIBUTE.findall(self._opener.attributes):
+        # `<write_to_file for 'a.py'>` copies the heading that we put on a result.
+        attributes = re.sub(r"^ for (?=['\"])", " path=", self._opener.attributes)
+        for key, double, single in _ATTRIBUTE.findall(attributes):
             self._set(key, double or single)
         if self._opener.empty:
             self._whole = True

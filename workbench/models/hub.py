@@ -39,7 +39,8 @@ async def download(repository: str, quantisation: str, folder: Path, progress: P
             await process.wait()
     if process.returncode:
         raise Problem(
-            f"Could not download {repository}: {said}. Check the name and the network; a gated model needs HF_TOKEN."
+            f"Could not download {repository}: {said}. "
+            "Check the name and the network; a gated model needs HF_TOKEN."
         )
 
 

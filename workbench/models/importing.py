@@ -55,7 +55,8 @@ async def import_model(client: Ollama, source: Path, name: str, progress: Progre
         recipe = modelfiles.recipe_for(evidence or await client.weights_template(name))
         if not recipe:
             raise Problem(
-                f"{name} is imported, but its chat template is unknown. Give it a TEMPLATE with `ollama create`."
+                f"{name} is imported, but its chat template is unknown. "
+                "Give it a TEMPLATE with `ollama create`."
             )
         chat = {"from": name, "template": recipe.template, "parameters": {"stop": recipe.stops}}
         await client.create(name, chat, progress)

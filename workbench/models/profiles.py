@@ -12,8 +12,8 @@ from workbench.models.chat import Json, Model
 from workbench.problem import UsageProblem, nearest
 
 Aid = Literal[
-    "examples", "handover", "map", "edit_hint", "code_blocks", "checks", "tests", "early_stop",
-    "sampling",
+    "examples", "handover", "map", "coaching", "mending", "code_blocks", "checks", "tests",
+    "early_stop", "sampling",
 ]  # fmt: skip
 AIDS: tuple[Aid, ...] = get_args(Aid)
 
@@ -128,7 +128,10 @@ def sampling_for(model: Model, profile: Profile) -> Json:
     if profile.uses("sampling"):
         # Code repeats itself, so a repeat penalty bends it. Thinking circles when it is too cold.
         thinks = "thinking" in model.abilities and profile.think != "off"
-        for_code = {"temperature": 0.6 if thinks else 0.1, "repeat_penalty": 1.0}
+        for_code = {
+            "temperature": 0.6 if thinks else 0.0 if is_small(model) else 0.1,
+            "repeat_penalty": 1.0,
+        }
         options = {key: value for key, value in for_code.items() if key not in model.parameters}
     for key in ("temperature", "top_p", "top_k", "min_p", "repeat_penalty"):
         if (value := getattr(profile, key)) is not None:

@@ -30,7 +30,10 @@ _IN_MEMORY = [
 _HUB = re.compile(
     r"(?:https://)?(?:hf\.co/|huggingface\.co/)([\w.-]+/[\w.-]+)/?(?::([\w.-]+))?|(\w[\w-]*/[\w.-]+)"
 )
-SOURCES = "Give a name from Ollama's library, a Hugging Face repository (owner/name), a folder or a GGUF file."
+SOURCES = (
+    "Give a name from Ollama's library, a Hugging Face repository (owner/name), a folder or "
+    "a GGUF file."
+)
 
 
 class Declined(Problem):
@@ -88,7 +91,8 @@ async def ensure_server(client: Ollama, stack: AsyncExitStack, guide: Guide) -> 
             raise
         private_ollama.require_setup_extra("rattler")
         question = (
-            f"Ollama is not installed. Download a private copy from conda-forge into {local_server.private_folder()}? "
+            "Ollama is not installed. Download a private copy from conda-forge into "
+            f"{local_server.private_folder()}? "
             "It listens on this machine only, and runs only while Workbench does."
         )
         if not await guide.confirm(question):
@@ -134,7 +138,8 @@ async def pull(client: Ollama, guide: Guide, name: str) -> None:
         await guide.follow(f"Pulling {name}", lambda progress: client.pull(name, progress))
     except ServerProblem as problem:
         raise Problem(
-            f"Could not pull {name}. {problem} Check the name. If Ollama's library cannot be reached, "
+            f"Could not pull {name}. {problem} Check the name. "
+            "If Ollama's library cannot be reached, "
             f"import a model from Hugging Face, such as {SMALLEST}."
         ) from None
 

@@ -93,7 +93,8 @@ async def _recipe(client: Ollama, model: Model) -> tuple[modelfiles.Recipe | Non
     if renderer := modelfiles.renderer_of(model.modelfile):
         return (
             None,
-            f"Ollama builds this model's prompt with its built-in renderer {renderer}, so a template would have no effect. Only the context changes.",
+            f"Ollama builds this model's prompt with its built-in renderer {renderer}, so a "
+            "template would have no effect. Only the context changes.",
         )
     lacks = ["tools"]
     if "tools" in model.abilities:
@@ -110,7 +111,8 @@ async def _recipe(client: Ollama, model: Model) -> tuple[modelfiles.Recipe | Non
     if not recipe:
         return (
             None,
-            "Its turn tokens are of no family that we know, so the template stays. The cline dialect needs none.",
+            "Its turn tokens are of no family that we know, so the template stays. "
+            "The cline dialect needs none.",
         )
     return recipe, f"Its template lacks {' and '.join(lacks)}, so it gets ours for this family."
 
@@ -134,6 +136,7 @@ async def create(client: Ollama, tuned: Plan, progress: Progress) -> str:
     progress("checking the rendered prompt", 0, 0)
     if lacks := await _missing(client, tuned.name, tuned.window):
         raise Problem(
-            f"{done} But the template did not take effect: the prompt lacks {' and '.join(lacks)}. Use the cline dialect."
+            f"{done} But the template did not take effect: the prompt lacks {' and '.join(lacks)}. "
+            "Use the cline dialect."
         )
     return f"{done} It accepts tools: its rendered prompt shows them, a call and its result."

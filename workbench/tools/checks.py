@@ -10,9 +10,15 @@ from workbench.workspace import syntax, textfile
 
 _REASON_TO_DROP = re.compile(
     r"\b(remov|delet|drop|renam|replac|rewrit|refactor|mov|merg|split|inlin|simplif|convert"
-    r"|extract|clean|overwrit|get rid|from scratch|instead)|削除|消し|書き直|名前|リネーム|置き換|移動",
+    r"|extract|clean|overwrit|get rid|from scratch|instead|take\b.{1,60}\bout|no longer|unused)"
+    r"|削除|消し|書き直|名前|リネーム|置き換|移動",
     re.IGNORECASE,
 )
+UNCHANGED = "already has this content, so nothing changed."
+
+
+def gives_reason_to_drop(task: str) -> bool:
+    return _REASON_TO_DROP.search(task) is not None
 
 
 class SentBack(Problem):
@@ -35,7 +41,7 @@ def refuse_if_changed(view: View, name: str, text: str | None) -> None:
 
 def proposal(view: View, name: str, before: str | None, after: str, rewrite: bool) -> Result | Edit:
     if after == before:
-        return Result(f"{name} already has this content, so nothing changed.")
+        return Result(f"{name} {UNCHANGED}")
     if len(textfile.encode(after, name, view.workspace.encoding)) > textfile.MAX_BYTES:
         raise Problem(
             f"{name} would be over {textfile.MAX_BYTES // 10**6} MB, so it was not written."
@@ -62,7 +68,19 @@ def _doubts(view: View, name: str, old: str, new: str, rewrite: bool) -> list[st
     if fault and not (old.strip() and syntax.fault(name, old)):
         return [f"It does not parse: {fault}."]
     lost = _lost_definitions(view, name, old, new) if rewrite and old and not fault else []
+    if rewrite and view.mending and not lost and not gives_reason_to_drop(view.task):
+        return _lost_lines(old, new)
     return [f"It loses these definitions: {', '.join(lost[:12])}."] if lost else []
+
+
+def _lost_lines(old: str, new: str) -> list[str]:
+    """For text without definitions, of which a small model often writes only the new part."""
+    had, has = ([line.strip() for line in text.split("\n") if line.strip()] for text in (old, new))
+    kept = set(has)
+    lost = [line for line in had if line not in kept]
+    if len(has) >= len(had) or len(lost) < max(len(had) / 2, 2):
+        return []
+    return [f"It loses old lines, such as `{lost[0][:80]}`. Keep them all."]
 
 
 def _lost_definitions(view: View, name: str, old: str, new: str) -> list[str]:
@@ -75,7 +93,7 @@ def _lost_definitions(view: View, name: str, old: str, new: str) -> list[str]:
             kept |= {d.name for d in syntax.definitions(path, code)}
     imports = "\n".join(re.findall(r"(?m)^.*\b(?:import|require|use)\b.*$", new))
     kept |= set(re.findall(r"\w+", imports))
-    if _REASON_TO_DROP.search(view.task):
+    if gives_reason_to_drop(view.task):
         words = set(re.findall(r"[A-Za-z_]\w*", view.task, re.ASCII))
         named = {d.name for d in had if d.name in words or d.owner in words}
         kept |= named or {d.name for d in had}

@@ -11,7 +11,8 @@ _COMMENT = re.compile(
 _TRAILING = re.compile(r"\s*(?:pass|\.\.\.|.*\{)\s*(?:#|//|/\*)")
 _ELLIPSIS = re.compile(r"\.\.\.|…|・・・")
 _PHRASE = re.compile(
-    r"unchanged|\brest of\b|\bremain(s|ing|der)?\b|\bexisting\b|\bas before\b|\bsame as\b|\bomitted\b"
+    r"unchanged|\brest of\b|\bremain(s|ing|der)?\b|\bexisting\b|\bas before\b"
+    r"|\bsame as\b|\bomitted\b"
     r"|\bno changes?\b|\bstays? the same\b|\bas[ -]is\b|\bbrevity\b|\btruncated\b"
     r"|\b(previous|original|other) (code|content|functions|methods|implementation)"
     r"|省略|中略|以下略|変更な|変更は|そのまま|既存|以下同|残り|不变|不變|其余|其餘|原有|생략|나머지|기존"

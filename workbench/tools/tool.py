@@ -29,12 +29,11 @@ class Result:
 class View:
     workspace: Workspace
     limit: int = 16_000  # bytes of output that the context has room for
-    seen: Mapping[str, str] = field(
-        default_factory=dict
-    )  # each file's version as the model knows it
+    seen: Mapping[str, str] = field(default_factory=dict)  # the versions that the model knows
     jobs: Mapping[int, Job] = field(default_factory=dict)
     task: str = ""
     checks: bool = True
+    mending: bool = False
     sent_back: frozenset[str] = frozenset()  # files whose proposal has failed a check once
     other_code: list[tuple[str, str]] = field(default_factory=list)  # path and text of writes
     secrets_allowed: bool = False

@@ -1,6 +1,6 @@
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
-from workbench.tools import checks
+from workbench.tools import checks, slips
 from workbench.tools.proposals import Edit
 from workbench.tools.tool import Arguments, Result, Tool, View
 from workbench.workspace import textfile
@@ -12,6 +12,9 @@ def plan(arguments: Arguments, view: View) -> Result | Edit:
         raise Problem(f"{name}/ is a folder. Write a file in it; folders are made as needed.")
     before = view.text(name)
     checks.refuse_if_changed(view, name, before)
+    if before and view.mending:
+        old, may_drop = textfile.plain(before), checks.gives_reason_to_drop(view.task)
+        content = slips.mended(name, old, textfile.plain(content), view.task, may_drop)
     after = content if before is None else textfile.styled_like(before, content)
     return checks.proposal(view, name, before, after, rewrite=True)
 

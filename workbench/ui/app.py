@@ -154,7 +154,7 @@ class WorkbenchApp(App[None]):
             self.sidebar.redraw()
 
     def replay(self, history: Iterable[events.Event]) -> None:
-        for pane in (self.chat, self.calls, self.files):
+        for pane in (self.chat, self.calls, self.files, self.stream):
             pane.clear()
             pane.changed()
         for event in history:

@@ -61,7 +61,10 @@ class DiffDisplay:
 
     def __post_init__(self) -> None:
         language = highlighting.language_of(self.path)
-        self.old, self.new = _Side(self.diff.old, language), _Side(self.diff.new, language)
+        sides = [self.diff.old, self.diff.new]
+        if all(lines and lines[0].startswith("\ufeff") for lines in sides):  # so it is no change
+            sides = [[lines[0][1:] or "\n", *lines[1:]] for lines in sides]
+        self.old, self.new = (_Side(lines, language) for lines in sides)
         self.digits = len(str(max(len(self.diff.old), len(self.diff.new))))
 
     def blocks(self) -> list[Block]:

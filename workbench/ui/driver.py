@@ -62,7 +62,8 @@ class Driver:
         if not self.conversation.history.messages:
             label = self._app.keymap.label("app_help")
             self._app.say(
-                f"Working in {self._launch.root.name}. You review each write and command. {label} lists the keys."
+                f"Working in {self._launch.root.name}. You review each write and command. "
+                f"{label} lists the keys."
             )
 
     async def connect(self) -> None:

@@ -1,4 +1,4 @@
-"""The Files pane: what was proposed, written or rejected, and each file's change since the start."""
+"""The Files pane: what was proposed, written or rejected, and each file's total change."""
 
 import asyncio
 from contextlib import suppress

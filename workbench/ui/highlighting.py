@@ -53,7 +53,7 @@ def _kind(token: object) -> str:
 
 
 def lex(lines: list[str], language: str) -> Iterator[Tokens]:
-    """The tokens of each line, lazily. A lexer only lends colours: the text is always the line's."""
+    """The tokens of each line, lazily. A lexer only lends colours, and never changes the text."""
     lexer = _lexer(language.lower()) if language else None
     source = "".join(f"{line if len(line) <= _MAX_LINE else ''}\n" for line in lines)
     tokens, row = lexer.get_tokens(source) if lexer else (), 0

@@ -45,6 +45,9 @@ class Stream(Pages):
             case events.Reply() | events.TaskEnded() | events.ToolResult():
                 self.rest()
 
+    def clear(self) -> None:
+        self.blocks, self.top, self._open = [], (0, 0), None
+
     def rest(self) -> None:
         self._measure()
         self._waiting, self._tokens, self._open = "", 0, None

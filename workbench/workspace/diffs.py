@@ -99,8 +99,8 @@ class Diff:
         once = {line for line, found in places.items() if len(found) == counts[line] == 1}
         pairs = [
             (places[line].pop(), at)
-            for at in new
-            if ((line := self.new[at]) in once if once else places.get(line))
+            for at, line in enumerate(self.new[new.start : new.stop], new.start)
+            if (line in once if once else places.get(line))
         ]
         tops: list[int] = []
         piles = []
@@ -127,7 +127,8 @@ def changed_words(old: str, new: str) -> tuple[list[range], list[range]]:
     if len(a) * len(b) > _MATCHER_CELLS:
         return [], []
     matcher = SequenceMatcher(None, a, b, autojunk=False)
-    if matcher.ratio() < 0.4:
+    solid_a, solid_b = ([word for word in words if not word.isspace()] for words in (a, b))
+    if SequenceMatcher(None, solid_a, solid_b, autojunk=False).ratio() < 0.5:
         return [], []
     changes = [code for code in matcher.get_opcodes() if code[0] != "equal"]
 

@@ -12,6 +12,7 @@ class EditText(Dialog[str]):
     """Edits a proposal in place."""
 
     BINDINGS = [Binding("ctrl+s", "keep", "Keep an edit", id="dialog_keep")]
+    AUTO_FOCUS = "TextBox"
     HINT = ""
 
     def __init__(self, name: str, text: str) -> None:
@@ -33,9 +34,8 @@ class EditText(Dialog[str]):
         self._buttons.offer(
             self._box, [("dialog_keep", "keep and review"), ("dialog_close", "cancel")]
         )
-        if (
-            self._loaded != self._original
-        ):  # the widget also breaks lines at form feeds and the like
+        # The widget also breaks lines at form feeds and the like.
+        if self._loaded != self._original:
             self.notify(
                 "This text has unusual line breaks that editing here would change. Set $EDITOR."
             )

@@ -1,0 +1,139 @@
+"""Measurements in a terminal, on a server that plays replies."""
+
+import time
+from statistics import median
+
+import psutil
+
+from tests.terminal import Terminal
+
+from .subjects import Figures, Subject, answer, code, place, plant
+
+RUNS = 5
+LETTERS = "αβγδεζηθικλμνξοπρστυφχψωбвгджзиклмнпфцчшщ"  # each is new to the screen
+END = "Finis"
+
+
+def _cpu(terminal: Terminal) -> float:
+    return sum(psutil.Process(terminal.process.pid).cpu_times()[:2])
+
+
+def _memory(terminal: Terminal) -> str:
+    return f"{psutil.Process(terminal.process.pid).memory_info().rss / 1e6:.0f} MB"
+
+
+def _echo(terminal: Terminal, letter: str) -> float:
+    start = time.monotonic()
+    return terminal.wait_for(letter, terminal.type(letter)) - start
+
+
+def _echoes(terminal: Terminal, pause: float) -> str:
+    delays = []
+    for letter in LETTERS:
+        delays.append(_echo(terminal, letter))
+        time.sleep(pause)
+    return f"{median(delays) * 1000:.0f} ms"
+
+
+def start(subject: Subject) -> Figures:
+    figures = {}
+    for label, files in (("Start until a key shows", 0), ("The same in 100,000 files", 100_000)):
+        with place() as where:
+            plant(where.folder, files)
+            times = []
+            for _ in range(RUNS):
+                with subject.open(where) as terminal:
+                    terminal.wait_for(subject.prompt)
+                    times.append(terminal.wait_for("λ", terminal.type("λ")) - terminal.started_at)
+        figures[label] = f"{median(times):.2f} s"
+    return figures
+
+
+def idle(subject: Subject) -> Figures:
+    with place() as where, subject.open(where) as terminal:
+        terminal.wait_for(subject.prompt)
+        time.sleep(5)
+        before = _cpu(terminal)
+        time.sleep(10)
+        return {
+            "Idle, share of a core": f"{(_cpu(terminal) - before) / 10:.1%}",
+            "Key to echo, idle": _echoes(terminal, 0.08),
+        }
+
+
+def streaming(subject: Subject) -> Figures:
+    figures = {}
+    for typing in (False, True)[
+        : 1 if subject.name == "aider" else 2
+    ]:  # it takes no keys meanwhile
+        with place() as where, subject.open(where) as terminal:
+            where.server.tokens_per_second = 200
+            where.server.play(answer(12, 40)[:16_000].rpartition("```python")[0] + END)
+            terminal.wait_for(subject.prompt)
+            time.sleep(5)
+            mark = terminal.type("Explain.\r")
+            terminal.wait_for("Part 0", mark)
+            before, began = _cpu(terminal), time.monotonic()
+            if typing:
+                figures["Key to echo, streaming"] = _echoes(terminal, 0.25)
+                continue
+            shown = terminal.wait_for(END, mark)
+            share = (_cpu(terminal) - before) / (shown - began)
+            figures["Streaming 200 tokens/s, share of a core"] = f"{share:.0%}"
+            figures["Last token until it shows"] = (
+                f"{max(shown - where.server.last_token_at, 0):.2f} s"
+            )
+            figures["Memory after that reply"] = _memory(terminal)
+    return figures
+
+
+def long_conversation(subject: Subject) -> Figures:
+    if subject.name != "workbench":
+        return {}
+    figures = {}
+    for messages in (50, 500):
+        with place() as where:
+            with subject.open(where) as terminal:
+                terminal.wait_for("ready")
+                for number in range(messages // 2):
+                    where.server.replies.clear()  # a summary may take the first of the two
+                    where.server.play(*[f"{answer(1, 10)}{END}{number}."] * 2)
+                    terminal.wait_for(f"{END}{number}.", terminal.type(f"Question {number}?\r"))
+                terminal.settle()
+                memory = _memory(terminal)
+            with subject.open(where, "--continue") as terminal:
+                shown = terminal.wait_for(f"{END}{messages // 2 - 1}.")
+                figures[f"Memory after {messages} messages"] = memory
+                figures[f"Start and resume {messages} messages"] = (
+                    f"{shown - terminal.started_at:.2f} s"
+                )
+                times = []
+                for columns in (150, 130, 170, 140, 160):
+                    terminal.settle()
+                    began = time.monotonic()
+                    terminal.resize(columns, 48)
+                    times.append(terminal.settle() - began)
+    return figures | {"Resize with 500 messages": f"{median(times):.2f} s"}
+
+
+def long_diff(subject: Subject) -> Figures:
+    if subject.name != "workbench":
+        return {}
+    with place() as where, subject.open(where) as terminal:
+        (where.folder / "big.py").write_text(old := code(10_000))
+        new = old.replace("item < limit", "item <= limit")
+        where.server.letters_per_token, where.server.tokens_per_second = 4000, 100
+        where.server.play(
+            f"<write_to_file><path>big.py</path><content>{new}</content></write_to_file>"
+        )
+        terminal.wait_for("ready")
+        reviewed = terminal.wait_for("Edit big.py", terminal.type("Go.\r"))
+        terminal.settle(1.6)
+        terminal.type("\x1bOS")  # F4
+        terminal.settle()
+        began = time.monotonic()
+        opened = terminal.wait_for("step_5(", terminal.type("\r"))
+        return {
+            "Open a 10,000-line diff": f"{opened - began:.2f} s",
+            "Last token until its review": f"{reviewed - where.server.last_token_at:.2f} s",
+        }

@@ -1,0 +1,79 @@
+"""The app in a real terminal."""
+
+import os
+import re
+import sys
+
+import pyte
+import pytest
+
+from tests.calls import command, write
+from tests.conftest import WORKBENCH
+
+if sys.platform == "win32":
+    pytest.skip("needs a pseudo-terminal", allow_module_level=True)
+
+from tests.terminal import Terminal
+
+
+def rows(terminal):
+    screen = pyte.Screen(160, 48)
+    pyte.ByteStream(screen).feed(re.sub(rb"\x1b\[[<>]\d*u", b"", bytes(terminal.output)))
+    return "\n".join(screen.display)
+
+
+def answer(terminal, shown, keys):
+    terminal.wait_for(shown)
+    terminal.settle(1.6)
+    return terminal.type(keys)
+
+
+def test_a_task_from_the_first_key_to_the_exit(server, project):
+    script = write("hi.py", "print(6 * 7, '\x1b]0;pwned\x07')\n")
+    server.play(script + command(f"{sys.executable} hi.py"), "It **works**.")
+    with Terminal(WORKBENCH, project.root) as terminal:
+        answer(terminal, "ready", "Write it.\r")
+        answer(terminal, "Create hi.py", "y")
+        answer(terminal, "Run in", "y")
+        terminal.wait_for("It works.")
+        terminal.settle()
+        shown = rows(terminal)
+        terminal.type("\x11")
+        assert terminal.process.wait(20) == 0
+    assert all(
+        text in shown for text in ("Models", "Chat", "Tool calls", "A hi.py", "Stream", "│ 42")
+    )
+    assert b"\x1b]0;pwned" not in terminal.output and b"\x1b[?1049l" in terminal.output
+
+
+def test_a_proposal_is_edited_in_the_users_editor(server, project, tmp_path):
+    editor = tmp_path / "editor.py"
+    editor.write_text("import sys\nopen(sys.argv[1], 'a').write('mine\\n')\n")
+    server.play(write("a.txt", "theirs\n"))
+    environment = os.environ | {"EDITOR": f"{sys.executable} {editor}"}
+    with Terminal(WORKBENCH, project.root, environment) as terminal:
+        answer(terminal, "ready", "Go.\r")
+        answer(terminal, "Create a.txt", "e")
+        answer(terminal, "edited", "y")
+        terminal.wait_for("Done.")
+    assert project["a.txt"] == "theirs\nmine\n" and "+mine" in server.sent()
+
+
+def test_no_color_sends_no_colour(server, project):
+    server.play("```py\nimport os\n```\n" + write("a.py", "x = 1\n"))
+    with Terminal(WORKBENCH, project.root, os.environ | {"NO_COLOR": "1"}) as terminal:
+        answer(terminal, "ready", "Go.\r")
+        terminal.wait_for("+ x = 1")
+    colours = re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", terminal.output)
+    assert all(red == green == blue for red, green, blue in colours)
+
+
+def test_run_asks_on_a_terminal(server, project):
+    server.play(write("a", "1\n") + write("b", "2\n"))
+    with Terminal([*WORKBENCH, "run", "Go."], project.root) as terminal:
+        terminal.wait_for("[y/n]")
+        terminal.wait_for("[y/n]", terminal.type("y\n"))
+        terminal.wait_for("Reason", terminal.type("n\n"))
+        terminal.type("not b\n")
+        assert terminal.process.wait(20) == 0
+    assert sorted(project.state()) == ["a"] and "not b" in server.sent()
