@@ -27,7 +27,7 @@ async def test_a_call_fills_the_tree_and_the_files_while_it_streams(screen, serv
         await user.send("Go.")
         await user.shows("content 2 lines")
         await user.shows("Thinking")
-        await user.shows("<content>")
+        await user.shows("<think>private</think>")
         assert [item.path for item in user.app.files.blocks] == ["src/kiln.py"]
         await user.press("escape")
         await user.shows("Interrupted.")
@@ -274,7 +274,7 @@ async def test_a_pull_can_be_cancelled_and_resumed_and_a_delete_asks(screen, ser
 
         await user.press("f2")
         await pull()
-        await user.shows("25%")
+        await user.shows("1.0 GB of 4.0 GB")
         await user.press("escape")
         await user.shows("Cancelled")
         server.pull_gate.set()

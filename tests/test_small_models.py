@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.calls import write
+from tests.calls import finish, write
 from tests.stand_in import MODEL
 from workbench.agent import events
+from workbench.agent.permissions import Decision
 from workbench.models import profiles
 
 KILN = "def heat():\n    return 1\n\n\ndef cool():\n    return 2\n\n\nprint(heat())\n"
@@ -106,3 +107,110 @@ async def test_a_whole_project_a_follow_up_and_a_fix_from_a_log(agent, server, p
     await agent.do("java.lang.ArithmeticException: / by zero\n\tat App.<init>(App.java:2)")
     assert agent.all(events.UserMessage)[-1].attachments[0].text == app
     assert "1 / 0" not in project["src/App.java"]
+
+
+@pytest.fixture
+def small(server):
+    server.models[MODEL].parameters = 10**9
+
+
+def last_said(server, index):
+    return server.chats[index]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("task", "hint"),
+    [
+        ("Write tests for heat in kiln.py, in test_kiln.py.", "Write test_kiln.py."),
+        ("Make oven.py, which reads data.csv, like kiln.py.", "Write oven.py."),
+        ("`cool` should return 3.", "write the corrected kiln.py."),
+        ("Remove cool from kiln.py", "write the corrected kiln.py."),
+        ("Remove the old kiln.py", "<delete_file>\n<path>kiln.py</path>\n</delete_file>"),
+        ("Rename kiln.py to oven.py", "<to>oven.py</to>\n</move_file>"),
+        ("What does kiln.py do?", "Answer in plain text."),
+        ("Thanks, kiln.py works.", "Thanks, kiln.py works."),
+    ],
+)
+async def test_a_small_model_is_told_where_to_start(agent, server, project, small, task, hint):
+    project["kiln.py"] = KILN
+    await agent.do(task)
+    assert last_said(server, 0).endswith(hint)
+
+
+async def test_it_is_asked_for_what_it_left_out(agent, server, project, small):
+    server.play(write("a.py", "a = 1\n") + finish(), write("b.py", "b = 1\n"))
+    assert (await agent.do("Create a.py and b.py.")).outcome == "finished"
+    assert last_said(server, 1) == "Write b.py." and "b.py" in project
+
+
+async def test_a_futile_write_is_asked_for_again_a_bounded_number_of_times(
+    agent, server, project, small
+):
+    project["kiln.py"] = KILN
+    server.play(write("kiln.py", KILN) + finish(), *["I did it."] * 9)
+    await agent.do("Fix kiln.py.")
+    assert len(server.chats) == 3 and server.sent(1).count("def cool") == 1
+    assert "has not changed any file" in agent.notices
+
+
+async def test_coaching_never_argues_with_a_rejection(agent, server, small):
+    agent.answers = [Decision(False)]
+    server.play(write("a.py", "a = 1\n"))
+    await agent.do("Create a.py.")
+    assert len(server.chats) == 2 and not agent.all(events.Nudge)
+
+
+NOTES = "# Notes\n\n## Old\n\n- one\n"
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "written", "mended"),
+    [
+        (
+            "Fix it.",
+            "kiln.py",
+            KILN.replace("return 2", "return 2  + 1").replace("return 1", "return  1"),
+            KILN.replace("2", "2 + 1"),
+        ),
+        (
+            "Fix it.",
+            "kiln.py",
+            'def cool():\n     """Doc."""\n    return 3\n',
+            KILN.replace("return 2", '"""Doc."""\n    return 3'),
+        ),
+        (
+            "Rename heat to warm.",
+            "kiln.py",
+            KILN.replace("def heat", "def warm"),
+            KILN.replace("heat", "warm"),
+        ),
+        (
+            "Use kiln.py.",
+            "new.py",
+            "print(cool(), sys.argv)\n",
+            "from kiln import cool\nimport sys\nprint(cool(), sys.argv)\n",
+        ),
+        (
+            "Go.",
+            "new.py",
+            "def f(os):\n    return os.name  # mine\n",
+            "def f(os):\n    return os.name  # mine\n",
+        ),
+        ("Add New at the top.", "notes.md", "## New\n", "# Notes\n\n## New\n\n## Old\n\n- one\n"),
+        ("Add New.", "notes.md", "## New\n", NOTES + "\n## New\n"),
+    ],
+)
+async def test_its_slips_are_mended_before_the_review(
+    agent, server, project, small, task, name, written, mended
+):
+    project["kiln.py"], project["notes.md"] = KILN, NOTES
+    server.play(write(name, written))
+    await agent.do(task)
+    assert agent.reviews[0].proposal.after == project[name] == mended
+
+
+async def test_a_strong_model_gets_no_coaching_and_its_text_stays_exact(agent, server, project):
+    server.play(write("a.py", "a  = sys.argv\n"))
+    await agent.do("Create a.py and b.py.")
+    assert last_said(server, 0) == "Create a.py and b.py." and len(server.chats) == 2
+    assert project["a.py"] == "a  = sys.argv\n"

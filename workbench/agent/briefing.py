@@ -2,10 +2,11 @@
 
 import asyncio
 
-from workbench.agent import budget, coaching, handover, mentions, wording
+from workbench.agent import budget, coaching, handover, mentions
 from workbench.agent.conversation import Conversation
 from workbench.agent.events import Attachment, UserMessage, new_id
 from workbench.problem import Problem
+from workbench.tools import wording
 from workbench.visible import encodable
 
 _TEXT_SHARE = 0.85  # of the room that the fixed start of the prompt leaves

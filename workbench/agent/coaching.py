@@ -1,21 +1,28 @@
 """Telling a small model which file to write next. Left alone, it says "done" after one call."""
 
 import re
+from collections.abc import Container
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
 
-from workbench.agent import wording
 from workbench.agent.conversation import Conversation
-from workbench.agent.events import Attachment, FilesChanged, ToolResult, UserMessage
+from workbench.agent.events import Attachment, FilesChanged, Notice, ToolResult, UserMessage
 from workbench.agent.examples import CREATE, EDIT
-from workbench.agent.wording import Target
+from workbench.dialects import asking
+from workbench.dialects.spec import Call
 from workbench.problem import Problem
+from workbench.tools import wording
+from workbench.tools.wording import Target
 from workbench.workspace import textfile
 
-_BY_TOOL = {"move": "Use move_file for {}.", "delete": "Use delete_file for {}."}
+_FINISH = "If the task is done, reply: Done."
 _ANSWER = "Answer in plain text."
-_UNCHANGED = "Nothing has changed yet. The task: {}"
-_TRIES = 2
+# The same words would bring the same reply.
+_OTHER_WAYS = (
+    "Explain the cause in words. Then fix it with write_to_file for {}.",
+    "Use write_to_file for {}. It must differ from the old one.",
+)
 
 
 def applies(conversation: Conversation) -> bool:
@@ -26,16 +33,31 @@ def first_hint(conversation: Conversation, text: str, attachments: list[Attachme
     """What follows the user's words."""
     if not applies(conversation):
         return ""
-    return _ANSWER if wording.only_asks(text) else _hint(_targets(conversation, text, attachments))
+    return (
+        _ANSWER
+        if wording.only_asks(text)
+        else _hint(conversation, _targets(conversation, text, attachments))
+    )
 
 
-def _hint(targets: list[Target]) -> str:
+def _hint(conversation: Conversation, targets: list[Target], written: Container[str] = ()) -> str:
     """For the first kind of work only; `Coach` asks for the rest."""
     if not targets:
         return ""
-    action = targets[0].action
-    names = " and ".join(target.name for target in targets if target.action == action)
-    return (_BY_TOOL | {"edit": EDIT, "create": CREATE})[action].format(names)
+    first = targets[0]
+    names = " and ".join(target.name for target in targets if target.action == first.action)
+    if first.action in ("edit", "create"):
+        return (EDIT if first.action == "edit" else CREATE).format(names)
+    # Its examples show only writes, so it needs the form of any other call.
+    if first.action == "delete" or first.to in written:  # it wrote a copy instead of moving
+        call = Call("", "delete_file", {"path": first.name})
+    elif first.to:
+        call = Call("", "move_file", {"path": first.name, "to": first.to})
+    else:
+        return f"Use move_file for {first.name}."
+    if conversation.model.dialect == "native":
+        return f"Use {call.tool} for {first.name}."
+    return f"Start your reply with:\n{asking.written(conversation.model.dialect, call)}"
 
 
 def _targets(conversation: Conversation, text: str, attachments: list[Attachment]) -> list[Target]:
@@ -54,7 +76,7 @@ def _targets(conversation: Conversation, text: str, attachments: list[Attachment
         return [Target(max(shown, key=lambda n: text.rfind(PurePosixPath(n).name)), "edit")]
     if shown and re.search(r"\w\.\w+:\d+", text):  # other logs name the place of the fault first
         return [Target(shown[0], "edit")]
-    found = [Target(paths.get(t.name, t.name), t.action) for t in wording.targets(text, set(paths))]
+    found = [replace(t, name=paths.get(t.name, t.name)) for t in wording.targets(text, set(paths))]
     if not found and len(shown) == 1 and wording.wants_change(text):
         return [Target(shown[0], "edit")]
     return found
@@ -72,8 +94,8 @@ class Coach:
         self._asked: set[str] = set()
         self.retries = 0
 
-    def next_hint(self) -> str:
-        """What the task still lacks, or nothing."""
+    def next_hint(self, finished: bool) -> str:
+        """What the task still lacks. Once that is nothing, a model that goes on redoes its work."""
         events = self._conversation.history.events[self._start :]
         user_spoke = any(
             isinstance(e, UserMessage) or (isinstance(e, ToolResult) and e.state == "rejected")
@@ -83,25 +105,42 @@ class Coach:
             return ""
         changed = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
         if not changed:
-            self.retries += 1
-            task = self._text if len(self._text) < 400 else "fix the error above."
-            return f"{_UNCHANGED.format(task)}\n\n{_hint(self._targets)}" * (self.retries <= _TRIES)
+            return self._again(finished)
         for name, hint in self._left(changed):
             if name not in self._asked:
                 self._asked.add(name)
                 return hint
-        return ""
+        results = [event for event in events if isinstance(event, ToolResult)]
+        return "" if finished or not results[-1].ok or "Warning" in results[-1].output else _FINISH
+
+    def _again(self, finished: bool) -> str:
+        self.retries += 1
+        if self.retries > len(_OTHER_WAYS):
+            if finished:  # it will claim otherwise
+                self._conversation.emit(Notice("The model has not changed any file.", "warning"))
+            return ""
+        first, task = self._targets[0], self._text[-600:]
+        hint = _hint(self._conversation, self._targets)
+        if first.action == "edit":
+            hint = _OTHER_WAYS[self.retries - 1].format(first.name)
+        return f"Nothing has changed yet. The task:\n{task}\n\n{hint}"
 
     def _left(self, changed: set[str]) -> list[tuple[str, str]]:
-        moved = [PurePosixPath(t.name).stem for t in self._targets if t.action == "move"]
-        old_names = filter(None, [wording.renamed_symbol(self._text), *moved])
-        stale = [
-            (name, f"{name} still has `{old}`. {EDIT.format(name)}")
-            for old in old_names
-            for name in self._shown
-            if re.search(rf"\b{re.escape(old)}\b", self._text_of(name))
+        renamed = [
+            (PurePosixPath(t.name).stem, PurePosixPath(t.to).stem) for t in self._targets if t.to
         ]
-        return stale + [(t.name, _hint([t])) for t in self._targets if t.name not in changed]
+        renamed += filter(None, [wording.renaming(self._text)])
+        left = [t for t in self._targets if t.name not in changed]
+        moves = [
+            (t.name, _hint(self._conversation, [t], changed)) for t in left if t.action == "move"
+        ]
+        stale = [
+            (name, f"Change `{old}` to `{new}` in {name}. {EDIT.format(name)}")
+            for old, new in renamed
+            for name in self._shown
+            if old != new and re.search(rf"\b{re.escape(old)}\b", self._text_of(name))
+        ]
+        return moves + stale + [(t.name, _hint(self._conversation, [t])) for t in left]
 
     def _text_of(self, name: str) -> str:
         with suppress(Problem, OSError):

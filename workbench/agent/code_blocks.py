@@ -7,12 +7,12 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from workbench.agent import wording
 from workbench.agent.conversation import Conversation
 from workbench.agent.events import Reply, new_id
 from workbench.dialects.markers import rearmed
 from workbench.dialects.spec import Call
 from workbench.problem import Problem
+from workbench.tools import wording
 from workbench.workspace import grafts, syntax, textfile
 
 _LABEL = re.compile(
@@ -71,7 +71,7 @@ def _blocks(lines: list[str]) -> list[_Block]:
     for token in MarkdownIt("zero").enable(["fence", "list"]).parse("\n".join(lines)):
         if token.type == "fence" and token.map and token.content.strip():
             first, stop = token.map
-            if token.content.count("\n") == stop - first - 2:
+            if lines[stop - 1].strip().startswith(token.markup):
                 lead = next(
                     (t for t in reversed(lines[max(first - 2, 0) : first]) if t.strip()), ""
                 )

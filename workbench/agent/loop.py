@@ -117,7 +117,7 @@ class _Task:
     def _coached(self, ending: TaskEnded | None) -> bool:
         """After a write or an answer; a model that is reading or asking is left to it."""
         due = ending.outcome == "finished" if ending else self._wrote
-        if hint := due and self._coach.next_hint():
+        if hint := due and self._coach.next_hint(finished=bool(ending)):
             self._answer = ""
             self._conversation.emit(Nudge(new_id(), hint))
         return bool(hint)

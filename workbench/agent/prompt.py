@@ -26,6 +26,10 @@ _ROLE = (
     "a README on features, layout, building and running.\n"
     "Use the user's language. To answer a question, or when the work is done, reply in plain text."
 )
+_BRIEF_ROLE = (
+    "You are a pair programmer on {system} with {shell}. Write complete code. For a new project, "
+    "write all its files and a README. Answer a question in plain text, in the user's language."
+)
 
 
 class Prompt:
@@ -34,15 +38,20 @@ class Prompt:
         self._dialect: Dialect = model.dialect
 
     def system_text(self) -> str:
-        role = _ROLE.format(system=system.NAME, shell=PurePath(system.shell()).stem)
-        how = asking.instructions(self._dialect, self._tools.specs)
+        brief = self._model.needs("coaching")  # it learns from its examples, not from rules
+        role = (_BRIEF_ROLE if brief else _ROLE).format(
+            system=system.NAME, shell=PurePath(system.shell()).stem
+        )
+        how = asking.instructions(self._dialect, self._tools.specs, brief)
         return "\n\n".join(filter(None, [role, how, *map(disarmed, self._extras)]))
 
     def opening(self) -> list[Message]:
         """The start that every request shares."""
-        model, terse = self._model, self._dialect == "native"  # its schemas take the room
+        model, native = self._model, self._dialect == "native"
         shown = (
-            examples.turns(model.needs("coaching"), terse) if model.profile.uses("examples") else []
+            examples.turns(model.needs("coaching"), native)
+            if model.profile.uses("examples")
+            else []
         )
         return [Message("system", self.system_text()), *self.messages(shown, ())]
 
@@ -109,13 +118,11 @@ class Prompt:
         parts = [
             p
             for p in reply.parts
-            if isinstance(p, str)
-            or not (
-                p.fault
-                or (dropped and is_bulky(p))
-                or (p.id in futile and "content" in p.arguments)
-            )
+            if isinstance(p, str) or not (p.fault or (dropped and is_bulky(p)))
         ]
+        writes = [call for call in reply.calls if "content" in call.arguments]
+        if writes and all(call.id in futile for call in writes):
+            parts = []
         thinks = "thinking" in self._model.info.abilities and not dropped
         thinking = reply.thinking if thinks else ""
         if self._dialect != "native":

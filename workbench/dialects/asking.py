@@ -14,9 +14,13 @@ def _listed(spec: ToolSpec) -> list[Parameter]:
     return [parameter for parameter in spec.parameters if parameter.listed]
 
 
-def instructions(dialect: Dialect, specs: list[ToolSpec]) -> str:
+def instructions(dialect: Dialect, specs: list[ToolSpec], brief: bool = False) -> str:
     if dialect == "native":
         return ""  # the server describes the tools from their schemas
+    if brief:
+        required = [", ".join(p.name for p in spec.parameters if p.required) for spec in specs]
+        tools = (f"{spec.name}({names})" for spec, names in zip(specs, required, strict=True))
+        return f"Tools, written as tags: {' '.join(tools)}"
     lines = [
         "To use a tool, write its name as a tag, with one tag per parameter inside, as in "
         "<list_files><path>.</path></list_files>. Then wait for the result. Tools (? = optional):"

@@ -1,50 +1,85 @@
-"""Mending what a small model gets wrong while it copies a file. The user reviews the result."""
+"""Mending the slips that a small model makes in a whole file. The user reviews the result."""
 
 import re
 from contextlib import suppress
+from itertools import takewhile
 
 from workbench.problem import Problem
-from workbench.workspace import grafts, syntax
+from workbench.tools import checks, wording
+from workbench.tools.tool import View
+from workbench.workspace import grafts, python_imports, syntax, textfile
 
-_ABOUT_LAYOUT = re.compile(r"(?i)format|indent|space|align|style|pep ?8|インデント|整形")
-_MAX_CHARACTERS = 20_000
+_ABOUT_LAYOUT = re.compile(r"(?i)format|indent|space|align|style guide|pep ?8|インデント|整形")
+_AT_THE_TOP = re.compile(r"(?i)\b(top|above|first|start|beginning)\b")
+_PROSE = (".md", ".rst", ".txt", "ignore")
+_MAX_CHARACTERS = 50_000
 
 
-def mended(name: str, old: str, new: str, task: str, may_drop: bool) -> str:
-    """`old` and `new` have LF line ends."""
-    if max(len(old), len(new)) > _MAX_CHARACTERS and not syntax.has_grammar(name):
+def mended(view: View, name: str, old: str, new: str) -> str:
+    """`old` is empty for a new file. Both have LF line ends."""
+    if len(new) > _MAX_CHARACTERS:
         return new
-    if not _ABOUT_LAYOUT.search(task) and len(new) <= _MAX_CHARACTERS:
-        new = _without_stray_spaces(old, new)
-    had, has = ({d.name for d in syntax.definitions(name, text)} for text in (old, new))
-    lost = had - has
-    # It was shown one definition, or wrote only the one that it changed or added.
-    if lost and (not may_drop or len(lost) > 3) and grafts.is_only_definitions(name, new):
-        with suppress(Problem):
-            return grafts.graft(name, old, new)
+    if not _ABOUT_LAYOUT.search(view.task):
+        new = _without_stray_spaces(name, old, new)
+    if old:
+        new = _completed(name, old, new, view.task)
+    if name.endswith(".py"):
+        modules = {}
+        for other in view.seen.keys() - {name}:
+            with suppress(Problem, OSError):
+                modules[other] = textfile.plain(view.text(other) or "")
+        new = python_imports.completed(name, new, old, modules)
     return new
 
 
-def _squeezed(line: str) -> str:
-    return re.sub(r"  +", " ", line.strip(" \n"))
+def _completed(name: str, old: str, new: str, task: str) -> str:
+    """The whole file, where the model wrote only a part or stopped half-way."""
+    had, has = ({d.name for d in syntax.definitions(name, text)} for text in (old, new))
+    lost, may_drop = had - has, checks.gives_reason_to_drop(task)
+    if renaming := wording.renaming(task):
+        start = old if set(renaming) <= has or lost - set(renaming) else new
+        return re.sub(rf"\b{renaming[0]}\b", renaming[1], start)
+    if lost and (not may_drop or len(lost) > 3) and grafts.is_only_definitions(name, new):
+        with suppress(Problem):
+            return grafts.graft(name, old, new)
+    if name.endswith(_PROSE) and wording.only_adds(task):
+        return _with_old_lines(old, new, at_the_top=bool(_AT_THE_TOP.search(task)))
+    return new
 
 
-def _without_stray_spaces(old: str, new: str) -> str:
-    known = set(old.split("\n"))
-    originals = {(len(t) - len(t.lstrip(" ")), _squeezed(t)): t for t in old.split("\n")}
+def _with_old_lines(old: str, new: str, at_the_top: bool) -> str:
+    """For a text that ends where its new lines do."""
+    had, has = old.rstrip("\n").split("\n"), new.rstrip("\n").split("\n")
+    if had[-1] in has:
+        return new
+    at = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(had, has, strict=False))))
+    added, gap = has[at:], [""] * ("" in had)
+    if not added or any(line.strip() and line in had for line in added):
+        return new
+    if not at_the_top and at <= 2:  # no more than the title was copied
+        return "\n".join([*had, *gap, *added, ""])
+    at = at or 2 * (had[0].startswith("# ") and had[1:2] == [""])
+    return "\n".join([*had[:at], *added, *gap * had[at].startswith("#"), *had[at:], ""])
+
+
+def _indent_and_words(line: str) -> tuple[int, str]:
+    return len(line) - len(line.lstrip(" ")), re.sub(r"  +", " ", line.strip(" "))
+
+
+def _without_stray_spaces(name: str, old: str, new: str) -> str:
+    """Some tokenizers make a model double the space before a sign, even in an indent."""
+    originals = {_indent_and_words(line): line for line in old.split("\n")}
+    known, aligned = set(old.split("\n")), set(re.findall(r"(?<=\S)  +(\S)", old))
     lines = []
     for line in new.split("\n"):
-        indent, words = len(line) - len(line.lstrip(" ")), _squeezed(line)
-        odd = indent % 2  # one space too many; a real change of depth takes at least two
-        found = originals.get((indent, words)) or originals.get((indent - odd, words))
-        lines.append(line if line in known else found or _respaced(line, old))
-    return "\n".join(lines)
-
-
-def _respaced(line: str, old: str) -> str:
-    """A new line has single spaces inside, unless the file has others at such a place."""
-
-    def single(gap: re.Match[str]) -> str:
-        return gap[0] if re.search(rf"\S  +{re.escape(gap[1])}", old) else " "
-
-    return re.sub(r"(?<=\S)  (?=([^\s\w#/]))", single, line)
+        indent, words = _indent_and_words(line)
+        # One space too many is a slip; a real change of depth takes at least two.
+        found = originals.get((indent, words)) or originals.get((indent - indent % 2, words))
+        if line not in known:
+            line = found or re.sub(
+                r"(?<=\S)  (?=([^\s\w#|])(?!/))", lambda gap: " " * (1 + (gap[1] in aligned)), line
+            )
+        lines.append(line)
+    new = "\n".join(lines)
+    even = re.sub(r"(?m)^((?:  )+) (?=[^\s\w])", r"\1", new)
+    return even if even != new and syntax.fault(name, new) and not syntax.fault(name, even) else new

@@ -12,9 +12,8 @@ def plan(arguments: Arguments, view: View) -> Result | Edit:
         raise Problem(f"{name}/ is a folder. Write a file in it; folders are made as needed.")
     before = view.text(name)
     checks.refuse_if_changed(view, name, before)
-    if before and view.mending:
-        old, may_drop = textfile.plain(before), checks.gives_reason_to_drop(view.task)
-        content = slips.mended(name, old, textfile.plain(content), view.task, may_drop)
+    if view.mending:
+        content = slips.mended(view, name, textfile.plain(before or ""), textfile.plain(content))
     after = content if before is None else textfile.styled_like(before, content)
     return checks.proposal(view, name, before, after, rewrite=True)
 

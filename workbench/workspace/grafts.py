@@ -30,6 +30,11 @@ def graft(path: str, text: str, code: str) -> str:
         for at, line in enumerate(new_lines)
         if at not in inside and _IMPORT.fullmatch(line) and line not in lines
     ]
+    return with_imports(text, imports)
+
+
+def with_imports(text: str, imports: list[str]) -> str:
+    lines = text.split("\n")
     at = _import_place(lines)
     lines[at:at] = imports
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""What can be told from the words of a message alone. A wrong guess costs a hint, never a file."""
+"""What can be told from the words of a message alone. Its guesses shape hints and proposals."""
 
 import re
 from dataclasses import dataclass
@@ -37,9 +37,12 @@ _WHOLE_FILE = re.compile(
     r"(?:(?:the|file|old|unused|obsolete|stale|leftover|script|module|both) )*\W?$"
 )
 _RENAME = re.compile(
-    r"(?i)\brename (?:(?:the|function|method|class|variable|constant"
-    r"|parameter) )*`?(\w+)(?:\(\))?`? "
+    r"(?i)\brename (?:(?:the|function|method|class|variable|constant) )*`?(\w{2,})[()`]* "
+    r"(?:(?:function|method|class|variable|constant|in \S+) )*to `?(\w+)\b(?!\.\w)"
 )
+_IN_PART = re.compile(r"(?i)\b(keep|alias|deprecat\w+|only|except|not|inside|within)\b")
+_ADDS = re.compile(r"(?i)\b(add|append|put|insert)\b")
+_ALTERS = re.compile(r"(?i)\b(change|replace|remove|delete|drop|rewrite|fix|instead|shorten)\b")
 _WRONG = re.compile(r"(?i)\b(error|exception|crash\w*|bug|wrong|should|instead|fails?)\b")
 
 Action = Literal["edit", "create", "move", "delete"]
@@ -49,6 +52,7 @@ Action = Literal["edit", "create", "move", "delete"]
 class Target:
     name: str
     action: Action
+    to: str = ""
 
 
 def file_names(text: str) -> list[str]:
@@ -67,29 +71,35 @@ def wants_change(text: str) -> bool:
     return not only_asks(text) and bool(_EDITS.search(text) or _WRONG.search(text))
 
 
-def renamed_symbol(text: str) -> str:
-    found = _RENAME.search(text)
-    return found[1] if found else ""
+def only_adds(text: str) -> bool:
+    return bool(_ADDS.search(text)) and not _ALTERS.search(text)
+
+
+def renaming(text: str) -> tuple[str, str] | None:
+    """The old and the new name, if a symbol is to be renamed everywhere."""
+    found = None if _IN_PART.search(text) else _RENAME.search(text)
+    return (found[1], found[2]) if found else None
 
 
 def targets(text: str, existing: set[str]) -> list[Target]:
     """The files that a message asks to have changed. `existing` holds those of its names."""
-    found: dict[str, Action | None] = {}
+    found: dict[str, Target] = {}
     for clause in _CLAUSE.split(text[:2000]):
-        moving = False
+        moving = ""
         for name in file_names(clause):
             before = clause[: clause.index(name)]
             whole = _WHOLE_FILE.search(before)
             tested = re.search(r"(?i)\btests?\b", before) and "test" not in name.lower()
             if whole and name in existing:
-                moving = bool(whole[1])
-                found[name] = "move" if moving else "delete"
+                moving = name if whole[1] else ""
+                found[name] = Target(name, "move" if moving else "delete")
             elif moving:
-                found[name] = None  # the move makes it
+                found[moving], moving = Target(moving, "move", name), ""
             elif tested or _SUBORDINATE.match(clause) or _AS_SOURCE.search(before):
                 continue
             elif name not in existing:
-                found.setdefault(name, "create")
+                found.setdefault(name, Target(name, "create"))
             elif _EDITS.search(clause):
-                found.setdefault(name, "edit")
-    return [Target(name, action) for name, action in found.items() if action]
+                found.setdefault(name, Target(name, "edit"))
+    moved_to = {target.to for target in found.values()}
+    return [target for target in found.values() if target.name not in moved_to]
