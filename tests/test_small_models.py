@@ -4,7 +4,7 @@ import pytest
 
 from tests.calls import finish, write
 from tests.stand_in import MODEL
-from workbench.agent import events
+from workbench.agent import briefing, events
 from workbench.agent.permissions import Decision
 from workbench.models import profiles
 
@@ -160,6 +160,14 @@ async def test_coaching_never_argues_with_a_rejection(agent, server, small):
     assert len(server.chats) == 2 and not agent.all(events.Nudge)
 
 
+@pytest.mark.parametrize(("reason", "again"), [("Call it b.", True), ("Leave it for now.", False)])
+async def test_a_reason_may_ask_for_another_try(agent, server, small, reason, again):
+    agent.answers = [Decision(False, reason)]
+    server.play(write("a.py", "a = 1\n") + finish())
+    await agent.do("Create a.py.")
+    assert last_said(server, 1).endswith("write the corrected a.py.") == again
+
+
 NOTES = "# Notes\n\n## Old\n\n- one\n"
 
 
@@ -214,3 +222,43 @@ async def test_a_strong_model_gets_no_coaching_and_its_text_stays_exact(agent, s
     await agent.do("Create a.py and b.py.")
     assert last_said(server, 0) == "Create a.py and b.py." and len(server.chats) == 2
     assert project["a.py"] == "a  = sys.argv\n"
+
+
+STEPS = (
+    "RETRIES = 3\n\n\n"
+    + "".join(f"def step_{n}():\n    return {n}\n\n\n" for n in range(10, 80))
+    + "print(1)\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("task", "old", "new"),
+    [
+        ("Set the retries in long.py to 5.", "RETRIES = 3", "RETRIES = 5"),
+        ("Make step_40 in long.py return 0.", "return 40", "return 0"),
+        ("Remove step_40 from long.py.", "def step_40():\n    return 40\n\n\n", ""),
+        ("Rename step_40 to leap in long.py.", "step_40", "leap"),
+        (
+            "Add a function last to long.py.",
+            "return 79\n",
+            "return 79\n\n\ndef last():\n    pass\n",
+        ),
+    ],
+)
+async def test_a_rewritten_excerpt_goes_back_into_its_file(
+    agent, server, project, small, task, old, new
+):
+    project["long.py"] = STEPS
+    shown = (await briefing.compose(await agent.open(), task)).attachments[0].text
+    assert len(shown) < 150
+    server.play(write("long.py", shown.replace(old, new)))
+    await agent.do(task)
+    assert project["long.py"] == STEPS.replace(old, new)
+
+
+async def test_with_no_clue_a_small_model_gets_the_file_with_the_most_words_in_common(
+    agent, server, project, small
+):
+    project["a.py"], project["b.py"] = "def add_postage(x):\n    return x - 5\n", "UNRELATED = 1\n"
+    await agent.do("The postage is wrong.")
+    assert "x - 5" in server.sent() and "UNRELATED" not in server.sent()

@@ -13,7 +13,6 @@ _TEXT_SHARE = 0.85  # of the room that the fixed start of the prompt leaves
 _ATTACHED_SHARE = 0.7
 _HANDOVER_SHARE = 0.45
 _HANDOVER_BYTES = 24_000  # reading the prompt is what the user waits for
-_LONG_FOR_SMALL_MODELS = 1500  # bytes that one copies without slips, in a bearable time
 _PLAN = "Plan mode: change nothing. Read what you need, then propose a plan."
 
 
@@ -72,8 +71,7 @@ def _gather(conversation: Conversation, text: str) -> tuple[list[Attachment], li
             if isinstance(entry, UserMessage) and entry.id not in history.dropped
             for attachment in entry.attachments
         }
-        long_from = _LONG_FOR_SMALL_MODELS if conversation.model.small else limit
-        found = handover.files_for(workspace, evidence, limit, given, long_from)
+        found = handover.files_for(workspace, evidence, limit, given, conversation.model.small)
         attachments[:0] = [attachment for attachment in found if attachment.text not in shown]
     # A small model takes any file that it hears of for the one to change.
     distracts = conversation.model.small and (attachments or wording.file_names(text))

@@ -126,6 +126,7 @@ class CallRun:
             task=conversation.history.task_text,
             checks=conversation.model.profile.uses("checks"),
             mending=conversation.model.needs("mending"),
+            excerpts=conversation.history.excerpts,
             sent_back=self._sent_back,
             other_code=self._memory.code,
         )

@@ -17,6 +17,7 @@ from workbench.tools.wording import Target
 from workbench.workspace import textfile
 
 _FINISH = "If the task is done, reply: Done."
+_README = "README.md"
 _ANSWER = "Answer in plain text."
 # The same words would bring the same reply.
 _OTHER_WAYS = (
@@ -46,6 +47,8 @@ def _hint(conversation: Conversation, targets: list[Target], written: Container[
         return ""
     first = targets[0]
     names = " and ".join(target.name for target in targets if target.action == first.action)
+    if first.action == "project":
+        return CREATE.format(_README if written else f"all the files of the project and {_README}")
     if first.action in ("edit", "create"):
         return (EDIT if first.action == "edit" else CREATE).format(names)
     # Its examples show only writes, so it needs the form of any other call.
@@ -64,6 +67,8 @@ def _targets(conversation: Conversation, text: str, attachments: list[Attachment
     if wording.only_asks(text):
         return []
     shown = [name for attachment in attachments for name in attachment.seen]
+    if wording.asks_for_a_project(text) and not (conversation.workspace.root / _README).exists():
+        return [Target(_README, "project")]
     paths = {}
     for name in wording.file_names(text):
         if (conversation.workspace.root / name).exists():
@@ -82,6 +87,10 @@ def _targets(conversation: Conversation, text: str, attachments: list[Attachment
     return found
 
 
+def _went_well(results: list[ToolResult]) -> bool:
+    return results[-1].ok and "Warning:" not in results[-1].output
+
+
 class Coach:
     """Follows one task. Each thing is asked for a bounded number of times."""
 
@@ -97,12 +106,13 @@ class Coach:
     def next_hint(self, finished: bool) -> str:
         """What the task still lacks. Once that is nothing, a model that goes on redoes its work."""
         events = self._conversation.history.events[self._start :]
-        user_spoke = any(
-            isinstance(e, UserMessage) or (isinstance(e, ToolResult) and e.state == "rejected")
-            for e in events
-        )
-        if user_spoke or not self._targets or not applies(self._conversation):
+        results = [event for event in events if isinstance(event, ToolResult)]
+        if not applies(self._conversation) or any(isinstance(e, UserMessage) for e in events):
             return ""
+        if rejected := [result for result in results if result.state == "rejected"]:
+            return "" if finished else self._after(rejected[-1])
+        if not self._targets:
+            return "" if finished or not _went_well(results) else _FINISH
         changed = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
         if not changed:
             return self._again(finished)
@@ -110,8 +120,15 @@ class Coach:
             if name not in self._asked:
                 self._asked.add(name)
                 return hint
-        results = [event for event in events if isinstance(event, ToolResult)]
-        return "" if finished or not results[-1].ok or "Warning" in results[-1].output else _FINISH
+        return "" if finished or not _went_well(results) else _FINISH
+
+    def _after(self, rejection: ToolResult) -> str:
+        """Left alone, it only promises to do better."""
+        if not rejection.correction or rejection.call_id in self._asked:
+            return ""
+        self._asked.add(rejection.call_id)
+        wanted = f"{rejection.correction}\n\n{EDIT.format(rejection.subject)}"
+        return "" if wording.declines(rejection.correction) else wanted
 
     def _again(self, finished: bool) -> str:
         self.retries += 1
@@ -140,7 +157,7 @@ class Coach:
             for name in self._shown
             if old != new and re.search(rf"\b{re.escape(old)}\b", self._text_of(name))
         ]
-        return moves + stale + [(t.name, _hint(self._conversation, [t])) for t in left]
+        return moves + stale + [(t.name, _hint(self._conversation, [t], changed)) for t in left]
 
     def _text_of(self, name: str) -> str:
         with suppress(Problem, OSError):

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+from workbench.agent import relevance
 from workbench.agent.events import Attachment
 from workbench.agent.mentions import of_file
 from workbench.problem import Problem
+from workbench.tools import wording
 from workbench.tools.tool import within
 from workbench.workspace import syntax, textfile
 from workbench.workspace.paths import Workspace, is_secret
@@ -21,14 +23,10 @@ _MAX_SEARCHED_BYTES = 300_000
 _PATH = re.compile(r"""([\w.@~+/\\:-]*[\w])(?:", line (\d{1,7})|\((\d{1,7})[,)])?""")
 _ASCII_PATH = re.compile(_PATH.pattern, re.ASCII)
 _LINE = re.compile(r"(.*?)(?::(\d{1,7}))(?::\d+)?")
-# What marks a word as code: backticks, a call, an underscore or a capital inside it.
-_SYMBOL = re.compile(
-    r"`(\w+)[`(]|(\w+)\(|\b(\w+_\w+|\w*[a-z][A-Z]\w*)\b|(?:function|method|class) (\w+)"
-    r"|(\w+) (?:function|method|class)",
-    re.ASCII,
-)
 _QUOTED = re.compile(r"""(?<!\w)["'`“「]([^"'`”」\n]{6,80})["'`”」]""")
 _MAX_QUOTING_FILES = 2
+_MAX_GUESSED = 100
+_LONG_FOR_SMALL_MODELS = 1000  # bytes that one copies without slips, in a bearable time
 _LIBRARY = re.compile(r"site-packages|node_modules|/lib/python")
 
 
@@ -44,18 +42,19 @@ def project_map(workspace: Workspace) -> list[Attachment]:
 
 
 def files_for(
-    workspace: Workspace, text: str, limit: int, given: set[str], long_from: int
+    workspace: Workspace, text: str, limit: int, given: set[str], small: bool
 ) -> list[Attachment]:
-    """A file of `long_from` bytes or more is cut down to the part that the text points at."""
+    """A `small` model gets less of a long file, and our best guess, since it will not search."""
     attachments: list[Attachment] = []
     done = set(given)
-    for name, line in _Finder(workspace, text).candidates(search_symbols=not given):
+    for name, line in _Finder(workspace, text).candidates(search=not given, guess=small):
         content = None if name in done else _readable(workspace, name)
         done.add(name)
         if content is None or limit < 300:
             continue
         size = len(content.encode())
-        if size > min(limit, long_from) and (part := _relevant_lines(name, content, text, line)):
+        long = size > (min(limit, _LONG_FOR_SMALL_MODELS) if small else limit)
+        if long and (part := relevance.lines_for(name, content, text, line)):
             attachments.append(of_file(name, content, limit, part.start + 1, part.stop))
         elif size <= limit:
             attachments.append(of_file(name, content, 2 * limit))
@@ -74,23 +73,6 @@ def _readable(workspace: Workspace, name: str) -> str | None:
     return None
 
 
-def _relevant_lines(name: str, content: str, text: str, line: int) -> range | None:
-    """The definition that is pointed at or named, or else the lines round the place."""
-    found = syntax.definitions(name, textfile.plain(content))
-    if line:
-        around = range(max(line - 25, 0), line + 15) if line <= content.count("\n") + 1 else None
-        holding = [d.lines for d in found if line - 1 in d.lines and len(d.lines) <= 60]
-        return holding[-1] if holding else around
-    symbols, words = _symbols(text), set(re.findall(r"\w+", text, re.ASCII))
-    named = [d for d in found if d.name in symbols] or [d for d in found if d.name in words]
-    named = [d for d in named if not any(other.owner == d.name for other in named)]
-    return range(named[0].lines.start, max(d.lines.stop for d in named)) if named else None
-
-
-def _symbols(text: str) -> set[str]:
-    return {word for found in _SYMBOL.findall(text[:20_000]) for word in found if len(word) > 2}
-
-
 class _Finder:
     def __init__(self, workspace: Workspace, text: str) -> None:
         self._workspace, self._text = workspace, text[:50_000]
@@ -98,19 +80,27 @@ class _Finder:
         self._walked: list[str] = []
         self._deadline = time.monotonic() + _SEARCH_SECONDS
 
-    def candidates(self, search_symbols: bool) -> Iterator[tuple[str, int]]:
+    def candidates(self, search: bool, guess: bool) -> Iterator[tuple[str, int]]:
         """Files, each with a line that the text points at, or 0."""
-        words = dict.fromkeys([*_PATH.findall(self._text), *_ASCII_PATH.findall(self._text)])
+        text = self._text
+        words = dict.fromkeys([*_PATH.findall(text), *_ASCII_PATH.findall(text)])
         for word, python_line, compiler_line in islice(words, 2000):
             located = _LINE.fullmatch(word)
-            path, line = (
-                (located[1], located[2]) if located else (word, python_line or compiler_line)
-            )
+            path, line = located.groups() if located else (word, python_line or compiler_line)
             if not _LIBRARY.search(path) and (name := self._find(path.replace("\\", "/"))):
-                search_symbols &= is_secret(name)
+                search &= is_secret(name)
                 yield name, int(line or 0)
-        if search_symbols:
-            yield from self._holding(_symbols(self._text), _QUOTED.findall(self._text)[:10])
+        if search:
+            found = list(self._holding(relevance.symbols(text), _QUOTED.findall(text)[:10]))
+            is_new = wording.file_names(text) or wording.asks_for_a_project(text)
+            guess = guess and wording.wants_change(text) and not is_new
+            yield from found or (self._closest() if guess else [])
+
+    def _closest(self) -> list[tuple[str, int]]:
+        names = [name for name in islice(self._files(), _MAX_GUESSED) if wording.file_names(name)]
+        names = [n for n in names if not re.search(r"(?i)test|readme|\.md$", n)] or names
+        at = relevance.closest(self._text, [f"{n} {self._searchable(n)[:20_000]}" for n in names])
+        return [] if at is None else [(names[at], 0)]
 
     def _files(self) -> Iterator[str]:
         yield from self._walked

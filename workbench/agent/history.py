@@ -42,6 +42,12 @@ class History:
     def task_text(self) -> str:
         return "\n".join(message.text for message in self.messages if message.task == self.task)
 
+    @property
+    def excerpts(self) -> dict[str, str]:
+        """What was attached of each file that the last message shows only in part."""
+        attachments = self.messages[-1].attachments if self.messages else ()
+        return {name: a.text for a in attachments for name in a.seen if a.label != name}
+
     def apply(self, event: Journalled) -> None:
         if isinstance(event, Rewound):
             self._rewind(event.message_id)

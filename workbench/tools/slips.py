@@ -1,6 +1,7 @@
 """Mending the slips that a small model makes in a whole file. The user reviews the result."""
 
 import re
+import textwrap
 from contextlib import suppress
 from itertools import takewhile
 
@@ -22,7 +23,7 @@ def mended(view: View, name: str, old: str, new: str) -> str:
     if not _ABOUT_LAYOUT.search(view.task):
         new = _without_stray_spaces(name, old, new)
     if old:
-        new = _completed(name, old, new, view.task)
+        new = _completed(name, old, new, view.task, view.excerpts.get(name, ""))
     if name.endswith(".py"):
         modules = {}
         for other in view.seen.keys() - {name}:
@@ -32,19 +33,30 @@ def mended(view: View, name: str, old: str, new: str) -> str:
     return new
 
 
-def _completed(name: str, old: str, new: str, task: str) -> str:
+def _completed(name: str, old: str, new: str, task: str, excerpt: str) -> str:
     """The whole file, where the model wrote only a part or stopped half-way."""
     had, has = ({d.name for d in syntax.definitions(name, text)} for text in (old, new))
     lost, may_drop = had - has, checks.gives_reason_to_drop(task)
     if renaming := wording.renaming(task):
-        start = old if set(renaming) <= has or lost - set(renaming) else new
+        start = old if excerpt or set(renaming) <= has or lost - set(renaming) else new
         return re.sub(rf"\b{renaming[0]}\b", renaming[1], start)
-    if lost and (not may_drop or len(lost) > 3) and grafts.is_only_definitions(name, new):
+    in_part = bool(excerpt) and old.count(excerpt) == 1 and len(new) < (len(old) + len(excerpt)) / 2
+    if lost and not may_drop and grafts.is_only_definitions(name, new):
         with suppress(Problem):
             return grafts.graft(name, old, new)
+    shown = excerpt if in_part else old
     if name.endswith(_PROSE) and wording.only_adds(task):
-        return _with_old_lines(old, new, at_the_top=bool(_AT_THE_TOP.search(task)))
-    return new
+        new = _with_old_lines(shown, new, at_the_top=bool(_AT_THE_TOP.search(task)))
+    return old.replace(excerpt, _indented_like(excerpt, new)) if in_part else new
+
+
+def _indented_like(excerpt: str, new: str) -> str:
+    """It also keeps the blank lines at the excerpt's ends, which no reply shows."""
+    margins = [
+        min(re.findall(r"(?m)^[ \t]*(?=\S)", t), key=len, default="") for t in (excerpt, new)
+    ]
+    body = textwrap.indent(new.strip("\n"), margins[0].removeprefix(margins[1]))
+    return excerpt.replace(excerpt.strip("\n"), body)
 
 
 def _with_old_lines(old: str, new: str, at_the_top: bool) -> str:

@@ -34,6 +34,7 @@ class View:
     task: str = ""
     checks: bool = True
     mending: bool = False
+    excerpts: Mapping[str, str] = field(default_factory=dict)  # of files handed over in part
     sent_back: frozenset[str] = frozenset()  # files whose proposal has failed a check once
     other_code: list[tuple[str, str]] = field(default_factory=list)  # path and text of writes
     secrets_allowed: bool = False

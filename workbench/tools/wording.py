@@ -24,6 +24,14 @@ _ORDER = re.compile(
     r"|直して|作って"
 )
 _HANDS_OFF = re.compile(r"(?i)\b(do not|don't|without) (chang|edit|writ|touch|modify)\w* any")
+_PROJECT = re.compile(
+    r"(?i)\b(make|create|build|write)( me)? an? .{0,40}\b(app|application|project|website)\b"
+    r"|アプリ.{0,10}作"
+)
+_LEAVE_IT = re.compile(
+    r"(?i)\b(leave|stop|skip|cancel|never mind|not now|no need|wrong file|keep it|touch)\b"
+    r"|\b(not|n't) (want|need|change (it|th))|やめ|不要"
+)
 _CLAUSE = re.compile(r"(?i)[,;!?\n]|\.\s| (?:and|then|but) |(?= (?:that|which|when|because) )")
 _SUBORDINATE = re.compile(r"(?i)\s*(that|which|when|because) ")
 _EDITS = re.compile(
@@ -45,7 +53,7 @@ _ADDS = re.compile(r"(?i)\b(add|append|put|insert)\b")
 _ALTERS = re.compile(r"(?i)\b(change|replace|remove|delete|drop|rewrite|fix|instead|shorten)\b")
 _WRONG = re.compile(r"(?i)\b(error|exception|crash\w*|bug|wrong|should|instead|fails?)\b")
 
-Action = Literal["edit", "create", "move", "delete"]
+Action = Literal["edit", "create", "move", "delete", "project"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +77,15 @@ def only_asks(text: str) -> bool:
 
 def wants_change(text: str) -> bool:
     return not only_asks(text) and bool(_EDITS.search(text) or _WRONG.search(text))
+
+
+def asks_for_a_project(text: str) -> bool:
+    return bool(_PROJECT.search(text[:300])) and not file_names(text)
+
+
+def declines(reason: str) -> bool:
+    """A rejection that wants no second try."""
+    return only_asks(reason) or bool(_LEAVE_IT.search(reason))
 
 
 def only_adds(text: str) -> bool:

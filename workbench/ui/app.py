@@ -50,10 +50,10 @@ class WorkbenchApp(App[None]):
         Binding("escape", "interrupt", "Interrupt, or go back to the prompt", id="app_interrupt"),
         Binding("ctrl+q", "quit", "Quit", id="app_quit", priority=True),
         Binding("ctrl+p", "command_palette", "Command palette", id="app_palette"),
-        Binding("f2", "pane('models')", "Models", id="app_models"),
-        Binding("f3", "pane('calls')", "Tool calls", id="app_calls"),
-        Binding("f4", "pane('files')", "Files", id="app_files"),
-        Binding("f5", "pane('stream')", "Stream", id="app_stream"),
+        Binding("f2", "pane('models')", "Models", id="app_models", priority=True),
+        Binding("f3", "pane('calls')", "Tool calls", id="app_calls", priority=True),
+        Binding("f4", "pane('files')", "Files", id="app_files", priority=True),
+        Binding("f5", "pane('stream')", "Stream", id="app_stream", priority=True),
         Binding("ctrl+o", "zoom", "Fill the screen with this pane", id="app_zoom"),
         Binding("f6", "command('inspect')", "Inspect the prompt", id="app_inspect", priority=True),
         Binding("f7", "command('copy')", "Copy the last answer", id="app_copy", priority=True),
@@ -283,6 +283,8 @@ class WorkbenchApp(App[None]):
             self.driver.interrupt()
 
     def action_pane(self, name: str) -> None:
+        if len(self.screen_stack) > 1:
+            return
         pane = self.screen_stack[0].get_widget_by_id(name)
         if pane.has_focus:
             self.focus_prompt()
