@@ -127,6 +127,11 @@ def last_said(server, index):
         ("Remove cool from kiln.py", "write the corrected kiln.py."),
         ("Remove the old kiln.py", "<delete_file>\n<path>kiln.py</path>\n</delete_file>"),
         ("Rename kiln.py to oven.py", "<to>oven.py</to>\n</move_file>"),
+        ("Move kiln.py into the lib folder", "<to>lib/kiln.py</to>\n</move_file>"),
+        ("kiln.py is unused. Remove it.", "<path>kiln.py</path>\n</delete_file>"),
+        ("cool in kiln.py is unused. Remove it.", "write the corrected kiln.py."),
+        ("Write a test for cool", "Write test_kiln.py."),
+        ("Write a script to cool tea", "Write a script to cool tea"),
         ("What does kiln.py do?", "Answer in plain text."),
         ("Thanks, kiln.py works.", "Thanks, kiln.py works."),
     ],
@@ -236,7 +241,7 @@ STEPS = (
     [
         ("Set the retries in long.py to 5.", "RETRIES = 3", "RETRIES = 5"),
         ("Make step_40 in long.py return 0.", "return 40", "return 0"),
-        ("Remove step_40 from long.py.", "def step_40():\n    return 40\n\n\n", ""),
+        ("Remove step_40 from long.py.", "\n\ndef step_40():\n    return 40\n", ""),
         ("Rename step_40 to leap in long.py.", "step_40", "leap"),
         (
             "Add a function last to long.py.",

@@ -1,5 +1,6 @@
 """Telling a small model which file to write next. Left alone, it says "done" after one call."""
 
+import json
 import re
 from collections.abc import Container
 from contextlib import suppress
@@ -59,7 +60,7 @@ def _hint(conversation: Conversation, targets: list[Target], written: Container[
     else:
         return f"Use move_file for {first.name}."
     if conversation.model.dialect == "native":
-        return f"Use {call.tool} for {first.name}."
+        return f"Use {call.tool} with {json.dumps(call.arguments)}."
     return f"Start your reply with:\n{asking.written(conversation.model.dialect, call)}"
 
 
@@ -70,7 +71,7 @@ def _targets(conversation: Conversation, text: str, attachments: list[Attachment
     if wording.asks_for_a_project(text) and not (conversation.workspace.root / _README).exists():
         return [Target(_README, "project")]
     paths = {}
-    for name in wording.file_names(text):
+    for name in [*wording.file_names(text), *(name for name in shown if name in text)]:
         if (conversation.workspace.root / name).exists():
             paths[name] = name
         elif full := [
@@ -82,9 +83,14 @@ def _targets(conversation: Conversation, text: str, attachments: list[Attachment
     if shown and re.search(r"\w\.\w+:\d+", text):  # other logs name the place of the fault first
         return [Target(shown[0], "edit")]
     found = [replace(t, name=paths.get(t.name, t.name)) for t in wording.targets(text, set(paths))]
-    if not found and len(shown) == 1 and wording.wants_change(text):
-        return [Target(shown[0], "edit")]
-    return found
+    if found or not shown or not wording.wants_change(text):
+        return found
+    if wording.wants_new_file(text):
+        tested = PurePosixPath(shown[0])
+        name = tested.with_name(f"test_{tested.name}").as_posix()
+        is_new = tested.suffix == ".py" and not (conversation.workspace.root / name).exists()
+        return [Target(name, "create")] if is_new and re.search(r"\btests?\b", text) else []
+    return [Target(name, "edit") for name in shown if len(shown) == 1 or wording.renaming(text)]
 
 
 def _went_well(results: list[ToolResult]) -> bool:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from pathlib import PurePosixPath
 
 from workbench.agent import relevance
 from workbench.agent.events import Attachment
@@ -92,9 +93,28 @@ class _Finder:
                 yield name, int(line or 0)
         if search:
             found = list(self._holding(relevance.symbols(text), _QUOTED.findall(text)[:10]))
-            is_new = wording.file_names(text) or wording.asks_for_a_project(text)
-            guess = guess and wording.wants_change(text) and not is_new
-            yield from found or (self._closest() if guess else [])
+            if guess and not found and not wording.file_names(text):
+                found = self._guessed()
+            yield from found
+        if guess:
+            yield from self._using_what_is_renamed()
+
+    def _guessed(self) -> list[tuple[str, int]]:
+        text = self._text
+        if wording.wants_new_file(text) and not re.search(r"\btests?\b", text):
+            return []
+        defining = list(self._holding(relevance.plain_words(text), []))
+        return defining[:1] or (self._closest() if wording.wants_change(text) else [])
+
+    def _using_what_is_renamed(self) -> Iterator[tuple[str, int]]:
+        moves = wording.targets(self._text, set(filter(self._find, wording.file_names(self._text))))
+        old_names = [PurePosixPath(target.name).stem for target in moves if target.to]
+        old_names += (wording.renaming(self._text) or ())[:1]
+        for name in islice(self._files(), _MAX_GUESSED if old_names else 0):
+            content = self._searchable(name) if syntax.has_grammar(name) else ""
+            for old in old_names:
+                if found := re.search(rf"\b{re.escape(old)}\b", content):
+                    yield name, content.count("\n", 0, found.start()) + 1
 
     def _closest(self) -> list[tuple[str, int]]:
         names = [name for name in islice(self._files(), _MAX_GUESSED) if wording.file_names(name)]

@@ -26,6 +26,12 @@ def symbols(text: str) -> set[str]:
     return {word for found in _SYMBOL.findall(words) for word in found if len(word) > 2}
 
 
+def plain_words(text: str) -> set[str]:
+    """Those that may be names too, though nothing marks them."""
+    words = re.findall(r"[A-Za-z]{3,}", text[:500])
+    return {word for word in words if word[:5].lower() not in _FILLER}
+
+
 def _stems(text: str) -> set[str]:
     return {word[:5].lower() for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|\d{2,}", text)}
 

@@ -15,7 +15,7 @@ _FILE = re.compile(
 _PRODUCT = re.compile(r"(?i)(node|vue|next|react|express|three|chart)\.js|\.\w{1,4}")
 _QUESTION = re.compile(
     r"(?i)\W*(please )?((can|could|would) you )?(what|why|how|where|which|who|when (is|are|do)|is"
-    r"|are|do (i|you|we)|does|explain|describe|summari[sz]e|review|show me|tell me|read|list"
+    r"|are|do (i|you|we)|does|explain|describe|summari[sz]e|review|show me|tell me"
     r"|give me an example)\b"
 )
 _JAPANESE_QUESTION = re.compile(r"なぜ|何|どう|説明|教えて|とは|見せて")
@@ -39,11 +39,17 @@ _EDITS = re.compile(
     r"|remove|rename|replace|set|switch|turn|update|use|take|get rid|implement|handle|support"
     r"|convert|allow|improve|increase|raise|lower|correct|sort|extend|enable|disable)\b"
 )
-_AS_SOURCE = re.compile(r"(?i)\b(like|of|from|using|reads?|loads?|runs?|opens?|on) (the |a )?\W?$")
+_AS_SOURCE = re.compile(
+    r"(?i)\b(like|of|from|using|reads?|writes|saves|loads?|runs?|opens?|on) (the |a )?\W?$"
+)
 _WHOLE_FILE = re.compile(
     r"(?i)\b(?:(rename|move)|delete|remove|rm|drop|get rid of) "
     r"(?:(?:the|file|old|unused|obsolete|stale|leftover|script|module|both) )*\W?$"
 )
+_DELETE_IT = re.compile(
+    r"(?i)\b(delete|remove|get rid of) (it|(this|that|the) file)\W*(please)?\W*$"
+)
+_FOLDER = re.compile(r"to (?:the |a |new )*`?([\w./-]*\w)(?:/|`? (?:folder|directory))")
 _RENAME = re.compile(
     r"(?i)\brename (?:(?:the|function|method|class|variable|constant) )*`?(\w{2,})[()`]* "
     r"(?:(?:function|method|class|variable|constant|in \S+) )*to `?(\w+)\b(?!\.\w)"
@@ -51,7 +57,14 @@ _RENAME = re.compile(
 _IN_PART = re.compile(r"(?i)\b(keep|alias|deprecat\w+|only|except|not|inside|within)\b")
 _ADDS = re.compile(r"(?i)\b(add|append|put|insert)\b")
 _ALTERS = re.compile(r"(?i)\b(change|replace|remove|delete|drop|rewrite|fix|instead|shorten)\b")
-_WRONG = re.compile(r"(?i)\b(error|exception|crash\w*|bug|wrong|should|instead|fails?)\b")
+_NO_WORK = re.compile(
+    r"(?i)\W*(please )?(thanks?|ok(ay)?|good|great|hi|hello|run|execute|test|look|check|open|see"
+    r"|read|list|find|search|count|compare)\b|(?s:.*)[?？]\s*$"
+)
+_NEW_FILE = re.compile(
+    r"(?i)\b(write|create|make|need|want|build|add)( me)? (an? |some |new )*([\w+#-]+ ){0,2}"
+    r"(script|program|file|module|page|tests?|app|tool)\b"
+)
 
 Action = Literal["edit", "create", "move", "delete", "project"]
 
@@ -76,7 +89,12 @@ def only_asks(text: str) -> bool:
 
 
 def wants_change(text: str) -> bool:
-    return not only_asks(text) and bool(_EDITS.search(text) or _WRONG.search(text))
+    idle = _NO_WORK.match(text) and not _ORDER.search(text) and not _EDITS.search(text)
+    return not idle and not only_asks(text)
+
+
+def wants_new_file(text: str) -> bool:
+    return bool(_NEW_FILE.search(text[:300])) or asks_for_a_project(text)
 
 
 def asks_for_a_project(text: str) -> bool:
@@ -101,22 +119,33 @@ def renaming(text: str) -> tuple[str, str] | None:
 def targets(text: str, existing: set[str]) -> list[Target]:
     """The files that a message asks to have changed. `existing` holds those of its names."""
     found: dict[str, Target] = {}
+    last: Target | None = None
     for clause in _CLAUSE.split(text[:2000]):
-        moving = ""
-        for name in file_names(clause):
-            before = clause[: clause.index(name)]
+        for name in sorted(
+            {*file_names(clause), *existing & set(clause.split())}, key=clause.index
+        ):
+            before, _, after = clause.partition(name)
             whole = _WHOLE_FILE.search(before)
+            listed = last and last.action == "delete" and clause.strip(" .") == name
+            meant = _DELETE_IT.search(text) and not re.search(r"\b(in|from|of) \W?$", before)
             tested = re.search(r"(?i)\btests?\b", before) and "test" not in name.lower()
-            if whole and name in existing:
-                moving = name if whole[1] else ""
-                found[name] = Target(name, "move" if moving else "delete")
-            elif moving:
-                found[moving], moving = Target(moving, "move", name), ""
+            if name in existing and whole and whole[1]:
+                last = Target(name, "move", _destination(name, after))
+            elif name in existing and (whole or listed or (meant and not found)):
+                last = Target(name, "delete")
             elif tested or _SUBORDINATE.match(clause) or _AS_SOURCE.search(before):
                 continue
-            elif name not in existing:
-                found.setdefault(name, Target(name, "create"))
-            elif _EDITS.search(clause):
-                found.setdefault(name, Target(name, "edit"))
+            elif name not in existing or _EDITS.search(clause):
+                last = Target(name, "edit" if name in existing else "create")
+            else:
+                continue
+            found.setdefault(name, last)
     moved_to = {target.to for target in found.values()}
     return [target for target in found.values() if target.name not in moved_to]
+
+
+def _destination(name: str, words: str) -> str:
+    if names := file_names(words):
+        return names[0]
+    folder = _FOLDER.search(words)
+    return f"{folder[1]}/{name.rpartition('/')[2]}" if folder else ""
