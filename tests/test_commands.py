@@ -1,10 +1,13 @@
 import asyncio
 import sys
+import time
 
 import psutil
+import pytest
 
 from tests.calls import command, read
 from tests.conftest import until
+from workbench.workspace.commands import Jobs
 from workbench.workspace.output import Output
 
 
@@ -40,6 +43,20 @@ async def test_an_interrupt_kills_the_whole_tree(agent, server, project):
     await until(lambda: "pid" in project and project["pid"])
     task.cancel()
     await until(lambda: gone(project) and task.done())
+
+
+@pytest.mark.parametrize("turns", range(1, 6))
+async def test_an_interrupt_while_the_command_starts_leaves_nothing_running(project, turns):
+    task = asyncio.create_task(
+        Jobs(project.root, "utf-8").run("sleep 100 & echo $! > pid; wait", 100, print)
+    )
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    time.sleep(0.2)  # the shell gets ahead of the event loop
+    task.cancel()
+    await until(
+        lambda: task.done() and ("pid" not in project or not project["pid"] or gone(project))
+    )
 
 
 async def test_a_background_child_does_not_hang_the_loop_and_ends_with_us(agent, server, project):

@@ -123,7 +123,7 @@ class Jobs:
         """Run a command until it exits, runs out of time or is sent to the background."""
         job = Job(len(self.background) + 1, command, self._encoding)
         job.on_output = on_output
-        await asyncio.get_running_loop().subprocess_shell(
+        start = asyncio.get_running_loop().subprocess_shell(
             lambda: job,
             command,
             executable=system.shell(),
@@ -134,6 +134,13 @@ class Jobs:
             stderr=subprocess.STDOUT,
             **system.own_group(),
         )
+        starting = asyncio.create_task(start)
+        try:
+            await asyncio.shield(starting)
+        except asyncio.CancelledError:  # asyncio would kill the shell alone, and wait for the rest
+            await starting
+            await job.stop()
+            raise
         self.foreground = job
         try:
             ending = await job.wait(seconds)
