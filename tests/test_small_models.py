@@ -7,6 +7,7 @@ from tests.stand_in import MODEL
 from workbench.agent import briefing, events
 from workbench.agent.permissions import Decision
 from workbench.models import profiles
+from workbench.tools import wording
 
 KILN = "def heat():\n    return 1\n\n\ndef cool():\n    return 2\n\n\nprint(heat())\n"
 
@@ -158,6 +159,47 @@ async def test_a_futile_write_is_asked_for_again_a_bounded_number_of_times(
     assert "has not changed any file" in agent.notices
 
 
+async def test_so_is_one_for_a_file_that_the_words_did_not_single_out(
+    agent, server, project, small
+):
+    project["kiln.py"], project["oven.py"] = KILN, "x = 1\n"
+    server.play(write("kiln.py", KILN) + finish())
+    await agent.do("kiln.py and oven.py disagree.")
+    assert last_said(server, 1).endswith("write_to_file for kiln.py.")
+
+
+@pytest.mark.parametrize(
+    ("task", "names"),
+    [
+        ("Rename the helper `calc` as total.", ("calc", "total")),
+        ("Change the name of calc in a.py to total", ("calc", "total")),
+        ("The class Box should be named Crate.", ("Box", "Crate")),
+        ("getX in a.js is unclear, rename it to width.", ("getX", "width")),
+        ("TMP is a poor name. Call it SCRATCH_DIR everywhere.", ("TMP", "SCRATCH_DIR")),
+        ("load_all runs once. Call it twice instead.", None),
+        ("Add one like load_all, but call it load_one instead.", None),
+        ("load_all uses get_x. Rename it to fetch.", None),
+        ("a.py should be named b.py", None),
+    ],
+)
+def test_a_rename_is_recognised_only_where_it_is_plain(task, names):
+    assert wording.renaming(task) == names
+
+
+@pytest.mark.parametrize(
+    ("body", "sent_back"), [("    pass\n", True), ("    x = 1\n    return x\n", False)]
+)
+async def test_a_removal_that_takes_other_lines_along_is_sent_back(
+    agent, server, project, small, body, sent_back
+):
+    project["a.py"] = (
+        "def f():\n    trace(1)\n    x = 1\n    trace(2)\n    trace(3)\n    return x\n"
+    )
+    server.play(write("a.py", "def f():\n" + body))
+    await agent.do("Remove the trace calls from a.py.")
+    assert ("must stay: `x = 1`, `return x`" in agent.results[0].output) == sent_back
+
+
 async def test_coaching_never_argues_with_a_rejection(agent, server, small):
     agent.answers = [Decision(False)]
     server.play(write("a.py", "a = 1\n"))
@@ -209,6 +251,13 @@ NOTES = "# Notes\n\n## Old\n\n- one\n"
             "def f(os):\n    return os.name  # mine\n",
             "def f(os):\n    return os.name  # mine\n",
         ),
+        (
+            "Make a.js, a CommonJS module with warm(x).",
+            "a.js",
+            "const warm = (x) => x;\n",
+            "const warm = (x) => x;\n\nmodule.exports = { warm };\n",
+        ),
+        ("Make a.js for my page, with warm().", "a.js", *["function warm() {}\n"] * 2),
         ("Add New at the top.", "notes.md", "## New\n", "# Notes\n\n## New\n\n## Old\n\n- one\n"),
         ("Add New.", "notes.md", "## New\n", NOTES + "\n## New\n"),
     ],

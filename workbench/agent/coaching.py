@@ -14,6 +14,7 @@ from workbench.dialects import asking
 from workbench.dialects.spec import Call
 from workbench.problem import Problem
 from workbench.tools import wording
+from workbench.tools.checks import UNCHANGED
 from workbench.tools.wording import Target
 from workbench.workspace import textfile
 
@@ -117,9 +118,12 @@ class Coach:
             return ""
         if rejected := [result for result in results if result.state == "rejected"]:
             return "" if finished else self._after(rejected[-1])
+        changed = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
+        if not self._targets and not changed:  # the words named no file, but its writes do
+            copied = [result.subject for result in results if result.output.endswith(UNCHANGED)]
+            self._targets = [Target(name, "edit") for name in copied]
         if not self._targets:
             return "" if finished or not _went_well(results) else _FINISH
-        changed = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
         if not changed:
             return self._again(finished)
         for name, hint in self._left(changed):

@@ -14,6 +14,7 @@ _REASON_TO_DROP = re.compile(
     r"|削除|消し|書き直|名前|リネーム|置き換|移動",
     re.IGNORECASE,
 )
+_RESHAPES = re.compile(r"(?i)\b(rewrit|refactor|simplif|convert|extract|inlin|replac|instead|mov)")
 UNCHANGED = "already has this content, so nothing changed."
 
 
@@ -68,19 +69,28 @@ def _doubts(view: View, name: str, old: str, new: str, rewrite: bool) -> list[st
     if fault and not (old.strip() and syntax.fault(name, old)):
         return [f"It does not parse: {fault}."]
     lost = _lost_definitions(view, name, old, new) if rewrite and old and not fault else []
-    if rewrite and view.mending and not lost and not gives_reason_to_drop(view.task):
-        return _lost_lines(old, new)
+    if rewrite and view.mending and not lost:
+        return _lost_lines(name, old, new, view.task)
     return [f"It loses these definitions: {', '.join(lost[:12])}."] if lost else []
 
 
-def _lost_lines(old: str, new: str) -> list[str]:
-    """For text without definitions, of which a small model often writes only the new part."""
+def _lost_lines(name: str, old: str, new: str, task: str) -> list[str]:
+    """A small model often writes only the new part, or removes far more than it was told to."""
     had, has = ([line.strip() for line in text.split("\n") if line.strip()] for text in (old, new))
     kept = set(has)
     lost = [line for line in had if line not in kept]
     if len(has) >= len(had) or len(lost) < max(len(had) / 2, 2):
         return []
-    return [f"It loses old lines, such as `{lost[0][:80]}`. Keep them all."]
+    if not gives_reason_to_drop(task):
+        return [f"It loses old lines, such as `{lost[0][:80]}`. Keep them all."]
+    if _RESHAPES.search(task) or not 0 < len(syntax.definitions(name, old)) <= len(
+        syntax.definitions(name, new)
+    ):
+        return []
+    words = set(re.findall(r"\w{4,}", task.lower()))
+    unrelated = [line for line in lost if words.isdisjoint(re.findall(r"\w+", line.lower()))]
+    listed = ", ".join(f"`{line[:80]}`" for line in unrelated[:5])
+    return [f"It loses lines that must stay: {listed}."] if len(unrelated) > 1 else []
 
 
 def _lost_definitions(view: View, name: str, old: str, new: str) -> list[str]:

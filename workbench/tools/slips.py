@@ -12,6 +12,7 @@ from workbench.workspace import grafts, python_imports, syntax, textfile
 
 _ABOUT_LAYOUT = re.compile(r"(?i)format|indent|space|align|style guide|pep ?8|インデント|整形")
 _AT_THE_TOP = re.compile(r"(?i)\b(top|above|first|start|beginning)\b")
+_COMMONJS = re.compile(r"(?i)commonjs|module\.exports")
 _PROSE = (".md", ".rst", ".txt", "ignore")
 _MAX_CHARACTERS = 50_000
 
@@ -30,7 +31,17 @@ def mended(view: View, name: str, old: str, new: str) -> str:
             with suppress(Problem, OSError):
                 modules[other] = textfile.plain(view.text(other) or "")
         new = python_imports.completed(name, new, old, modules)
+    elif name.endswith((".js", ".cjs")) and not old:
+        new = _with_exports(name, new, view.task)
     return new
+
+
+def _with_exports(name: str, new: str, task: str) -> str:
+    if not _COMMONJS.search(task) or re.search(r"\b(exports?|import)\b", new):
+        return new
+    words = set(re.findall(r"\w+", task))
+    names = [d.name for d in syntax.definitions(name, new) if not d.owner and d.name in words]
+    return f"{new.rstrip()}\n\nmodule.exports = {{ {', '.join(names)} }};\n" if names else new
 
 
 def _completed(name: str, old: str, new: str, task: str, excerpt: str) -> str:

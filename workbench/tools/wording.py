@@ -50,10 +50,18 @@ _DELETE_IT = re.compile(
     r"(?i)\b(delete|remove|get rid of) (it|(this|that|the) file)\W*(please)?\W*$"
 )
 _FOLDER = re.compile(r"to (?:the |a |new )*`?([\w./-]*\w)(?:/|`? (?:folder|directory))")
-_RENAME = re.compile(
-    r"(?i)\brename (?:(?:the|function|method|class|variable|constant) )*`?(\w{2,})[()`]* "
-    r"(?:(?:function|method|class|variable|constant|in \S+) )*to `?(\w+)\b(?!\.\w)"
+_KIND = r"(?:(?:the|function|method|class|variable|constant|helper|in \S+) )*"
+_OLD_NAME, _NEW_NAME = rf"{_KIND}`?(\w{{2,}})[()`]* {_KIND}", r"`?(\w+)\b(?!\.\w)"
+_RENAMES = (
+    re.compile(rf"(?i)\b(?:rename|change the name of) {_OLD_NAME}(?:to|as|into|->|→) {_NEW_NAME}"),
+    re.compile(
+        rf"(?i)(?<![.\w]){_OLD_NAME}(?:should|must|needs to) be (?:named|renamed to) {_NEW_NAME}"
+    ),
 )
+_RENAME_IT = re.compile(
+    rf"(?i)\b(?:rename it to|(?:call|name) it(?= \S+ instead)|(?<=name[.,;] )call it) {_NEW_NAME}"
+)
+_CODE_WORD = re.compile(r"(?<![\w./])(\w+_\w+|[A-Za-z]+[A-Z]\w*|(?<=`)\w+|\w+(?=\())\b(?!\.\w)")
 _IN_PART = re.compile(r"(?i)\b(keep|alias|deprecat\w+|only|except|not|inside|within)\b")
 _ADDS = re.compile(r"(?i)\b(add|append|put|insert)\b")
 _ALTERS = re.compile(r"(?i)\b(change|replace|remove|delete|drop|rewrite|fix|instead|shorten)\b")
@@ -112,8 +120,15 @@ def only_adds(text: str) -> bool:
 
 def renaming(text: str) -> tuple[str, str] | None:
     """The old and the new name, if a symbol is to be renamed everywhere."""
-    found = None if _IN_PART.search(text) else _RENAME.search(text)
-    return (found[1], found[2]) if found else None
+    text = "" if _IN_PART.search(text) else text[:2000]
+    for form in _RENAMES:
+        if (found := form.search(text)) and found[1].lower() not in ("it", "this", "that", "they"):
+            return found[1], found[2]
+    if (found := _RENAME_IT.search(text)) and not wants_new_file(text) and not _ADDS.search(text):
+        candidates = set(_CODE_WORD.findall(text[: found.start()]))
+        if len(candidates) == 1 and ("name" in found[0].lower() or _CODE_WORD.match(found[1])):
+            return candidates.pop(), found[1]
+    return None
 
 
 def targets(text: str, existing: set[str]) -> list[Target]:
