@@ -5,13 +5,13 @@ import random
 import pytest
 
 from tests.calls import call, command, read, write
-from workbench import tools
 from workbench.dialects import asking
 from workbench.dialects.draft import CUT_OFF, Growth
 from workbench.dialects.reader import Reader
 from workbench.dialects.spec import Call, Toolset
+from workbench.tools import catalogue
 
-TOOLS = Toolset(tool.spec for tool in tools.BUILT_IN + tools.MCP)
+TOOLS = Toolset(tool.spec for tool in catalogue.BUILT_IN + catalogue.MCP)
 ARGUMENTS = {"path": "kiln.py", "content": "heat = a < b\n"}
 WRITTEN = [("write_to_file", ARGUMENTS)]
 JSON = json.dumps({"name": "write_to_file", "arguments": ARGUMENTS})

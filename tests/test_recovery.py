@@ -4,6 +4,7 @@ import pytest
 
 from tests.calls import command, edit, read, write
 from tests.stand_in import MODEL, Reply
+from workbench import storage
 from workbench.agent import recovery
 
 FAULTS = [
@@ -106,3 +107,14 @@ async def test_an_openai_style_server_streams_calls_and_recovers(
     made, result, _ = server.chats[-1]["messages"][-3:]
     assert made["tool_calls"][0]["id"] == result["tool_call_id"]
     assert server.requests[-1][2]["Authorization"] == "Bearer sesame"
+
+
+async def test_a_bug_of_ours_ends_the_task_and_the_conversation_goes_on(agent, server, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("workbench.tools.checks.proposal", lambda *_, **__: 1 / 0)
+        server.play(write("a.txt", "a\n"))
+        ending = await agent.do()
+    assert ending.outcome == "failed" and "ZeroDivisionError" in ending.text
+    assert [result.ok for result in agent.results] == [False]
+    assert "Traceback" in (storage.data_folder() / "fault.log").read_text()
+    assert (await agent.do()).outcome == "finished"

@@ -25,7 +25,8 @@ def _run(
     environment = agent.environment(url, where.home)
     words = words or agent.command("Go.", [], url, where.home)
     quiet, began, peak = subprocess.DEVNULL, time.monotonic(), 0
-    process = psutil.Popen(words, cwd=where.folder, env=environment, stdin=quiet, stdout=quiet)
+    streams = {"stdin": quiet, "stdout": quiet, "stderr": quiet}
+    process = psutil.Popen(words, cwd=where.folder, env=environment, **streams)
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, process.memory_info().rss)

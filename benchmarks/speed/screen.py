@@ -63,9 +63,8 @@ def idle(subject: Subject) -> Figures:
 
 def streaming(subject: Subject) -> Figures:
     figures = {}
-    for typing in (False, True)[
-        : 1 if subject.name == "aider" else 2
-    ]:  # it takes no keys meanwhile
+    # aider takes no keys during a reply.
+    for typing in [False] if subject.name == "aider" else [False, True]:
         with place() as where, subject.open(where) as terminal:
             where.server.tokens_per_second = 200
             where.server.play(answer(12, 40)[:16_000].rpartition("```python")[0] + END)

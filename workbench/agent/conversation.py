@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from workbench import tools
 from workbench.agent import budget, instructions
 from workbench.agent.active_model import ActiveModel
 from workbench.agent.events import (
@@ -32,6 +31,7 @@ from workbench.dialects.spec import Call, Toolset
 from workbench.models import clients, profiles
 from workbench.models.chat import Client, Request
 from workbench.problem import Problem, explain
+from workbench.tools import catalogue
 from workbench.tools.proposals import Trust
 from workbench.tools.tool import Tool
 from workbench.visible import counted, encodable, one_line
@@ -175,8 +175,8 @@ class Conversation:
             self.tell(notice)
 
     def tools(self) -> dict[str, Tool]:
-        offered = tools.BUILT_IN + (
-            tools.MCP if any(s.listing for s in self.servers.values()) else ()
+        offered = catalogue.BUILT_IN + (
+            catalogue.MCP if any(s.listing for s in self.servers.values()) else ()
         )
         return {tool.spec.name: tool for tool in offered}
 

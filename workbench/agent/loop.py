@@ -1,7 +1,10 @@
 """A task, from the user's words to its end: ask the model, carry out its calls, and again."""
 
 import asyncio
+import traceback
+from contextlib import suppress
 
+from workbench import storage
 from workbench.agent import briefing, code_blocks, repository
 from workbench.agent.calls import CallRun, TaskMemory
 from workbench.agent.coaching import Coach
@@ -34,9 +37,19 @@ async def run_task(conversation: Conversation, message: UserMessage) -> TaskEnde
     except (Problem, OSError) as error:
         conversation.abandon_calls("The task stopped.")
         ending = TaskEnded("failed", explain(error))
+    except Exception as error:  # a bug of ours should cost the task, and not the whole app
+        conversation.abandon_calls("The task stopped.")
+        ending = TaskEnded("failed", _reported(error))
     conversation.emit(ending)
     conversation.report_context()
     return ending
+
+
+def _reported(error: Exception) -> str:
+    log = storage.data_folder() / "fault.log"
+    with suppress(OSError):
+        log.write_text("".join(traceback.format_exception(error)), "utf-8", "replace")
+    return f"A fault in Workbench stopped the task: {error!r}. Try again, and report it with {log}."
 
 
 class _Task:

@@ -16,6 +16,8 @@ def main(argv: list[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     options = arguments.parse(sys.argv[1:] if argv is None else argv)
+    # httpx imports its own command line if it can, with click and Rich: a sixth of our start.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         return int(importlib.import_module(f"workbench.cli.{options.command}").run(options))
     except KeyboardInterrupt:

@@ -4,6 +4,7 @@ import asyncio
 import gc
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from textual import events as terminal
@@ -111,6 +112,7 @@ class WorkbenchApp(App[None]):
         self.spawn(self._start())
 
     async def _start(self) -> None:
+        await asyncio.to_thread(import_module, "workbench.ui.driver")  # keys echo meanwhile
         driver = self.driver
         gc.freeze()
         gc.enable()

@@ -21,9 +21,7 @@ class DiffView(Pages):
         super().__init__()
         self.parts: list[Part] = []
         self._side_by_side = False
-        self._hunk_starts: list[
-            tuple[DiffDisplay, int, int]
-        ] = []  # with its number and first block
+        self._hunk_starts: list[tuple[DiffDisplay, int, int]] = []  # hunk number, first block
         self._at = 0
 
     def show_parts(self, parts: list[Part]) -> None:

@@ -5,8 +5,8 @@ Its position is a block and a row in it, so nothing off screen is ever measured.
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import Protocol, cast
+from itertools import groupby, islice
+from typing import Protocol, Self, cast
 
 from rich.segment import Segment
 from rich.style import Style
@@ -21,10 +21,12 @@ from workbench.ui import drawing
 from workbench.ui.themes import Palette
 
 FRAME_SECONDS = 0.1
+_SCROLLING_FRAME_SECONDS = 0.16  # such a frame repaints every row, and the model needs the CPU
 _KEPT_BLOCKS = 300
 _STRIDE = 1_000_000  # a selection counts rows as block × stride + row
 
 Place = tuple[int, int]
+Row = tuple[Place, Strip, str]  # with its mark in the last column
 
 
 class Themed(Protocol):
@@ -64,9 +66,10 @@ class Pages(Widget, can_focus=True):
         self.top: Place = (0, 0)
         self.sought = ""
         self.more_below = False
-        self._frame: list[tuple[Place, Strip, str]] = []
+        self._frame: list[Row] = []
+        self._finished: dict[Place, tuple[Row, Strip]] = {}
         self._recent: deque[Block] = deque()
-        self._frame_due = False
+        self._frame_due = self._scrolled = False
 
     @property
     def palette(self) -> Palette:
@@ -82,7 +85,9 @@ class Pages(Widget, can_focus=True):
             block.drawn = None
         if not self._frame_due:
             self._frame_due = True
-            self.set_timer(FRAME_SECONDS, self.paint)
+            self.set_timer(
+                _SCROLLING_FRAME_SECONDS if self._scrolled else FRAME_SECONDS, self.paint
+            )
 
     def rows(self, index: int, width: int = 0) -> list[Strip]:
         block, palette = self.blocks[index], self.palette
@@ -130,7 +135,9 @@ class Pages(Widget, can_focus=True):
         if self.more_below:
             frame[-1] = (*frame[-1][:2], "↓")
         old, self._frame = self._frame, frame
+        self._finished = {p: self._finished[p] for p, _, _ in frame if p in self._finished}
         dirty = [y for y in range(height) if old[y : y + 1] != frame[y : y + 1]]
+        self._scrolled = len(dirty) == height
         if dirty:
             self.refresh(Region(0, dirty[0], self.size.width, dirty[-1] - dirty[0] + 1))
 
@@ -138,6 +145,32 @@ class Pages(Widget, can_focus=True):
         if self.sought and (at := strip.text.lower().find(self.sought)) >= 0:
             return drawing.painted(strip, at, at + len(self.sought), Style(reverse=True))
         return strip
+
+    def refresh(self, *regions: Region, **how: bool) -> Self:
+        if not regions:  # the size, style or selection has changed
+            self._finished = {}
+        return super().refresh(*regions, **how)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """A stream mostly moves rows up, so each is kept as Textual finished it, border and all."""
+        width = self.outer_size.width
+        rows = dict(enumerate(self._frame[: self.size.height], self.gutter.top))
+        lines = {
+            y: kept[1]
+            for y, row in rows.items()
+            if (kept := self._finished.get(row[0]))
+            and kept[0] == row
+            and kept[1].cell_length == width
+        }
+        missing = [
+            list(run) for found, run in groupby(crop.line_range, lines.__contains__) if not found
+        ]
+        for run in missing:
+            lines.update(
+                zip(run, super().render_lines(Region(0, run[0], width, len(run))), strict=True)
+            )
+            self._finished |= {rows[y][0]: (rows[y], lines[y]) for y in run if y in rows}
+        return [lines[y].crop(*crop.column_span) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
         width, style = self.size.width, self.rich_style
@@ -149,8 +182,8 @@ class Pages(Widget, can_focus=True):
             stop = len(strip.text) if span[1] < 0 else span[1]
             strip = drawing.painted(strip, span[0], stop, Style(reverse=True))
         padding = Segment(" " * (width - 1 - strip.cell_length))
-        whole = Strip([*strip, padding, Segment(mark, self.palette.primary)])
-        return whole.apply_style(style).apply_offsets(0, line)
+        segments = [*strip, padding, Segment(mark, self.palette.primary)]
+        return Strip(Segment.apply_style(segments, style)).apply_offsets(0, line)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return sum(1 for _ in islice(self._from((0, 0), width), viewport.height))
