@@ -41,6 +41,13 @@ async def test_the_wait_for_a_first_token_is_named(screen, server):
         await user.shows("reading the prompt, 1 s")
 
 
+async def test_underscores_in_an_answer_stay(screen, server):
+    server.play("See **pkg/__init__.py** and _private_.")
+    async with screen(size=(80, 24)) as user:
+        await user.send("Go.")
+        await user.shows("See pkg/__init__.py and _private_.")
+
+
 async def test_selecting_a_call_shows_all_of_it(screen, server, project):
     project["a.txt"] = "first\nthe last line\n"
     server.play(read("a.txt"))

@@ -258,6 +258,23 @@ NOTES = "# Notes\n\n## Old\n\n- one\n"
             "const warm = (x) => x;\n\nmodule.exports = { warm };\n",
         ),
         ("Make a.js for my page, with warm().", "a.js", *["function warm() {}\n"] * 2),
+        (
+            "Fix it.",
+            "kiln.py",
+            KILN.replace("    return 2", "     x = 1\n     return 2"),
+            KILN.replace("    return 2", "    x = 1\n    return 2"),
+        ),
+        (
+            "Add a function warm that doubles heat().",
+            "kiln.py",
+            KILN.replace("return 1", "return 7") + "def warm():\n    return 2 * heat()\n",
+            KILN + "def warm():\n    return 2 * heat()\n",
+        ),
+        (
+            "Add a function warm, called by heat.",
+            "kiln.py",
+            *[KILN.replace("return 1", "return warm()") + "def warm():\n    pass\n"] * 2,
+        ),
         ("Add New at the top.", "notes.md", "## New\n", "# Notes\n\n## New\n\n## Old\n\n- one\n"),
         ("Add New.", "notes.md", "## New\n", NOTES + "\n## New\n"),
     ],

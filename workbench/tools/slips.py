@@ -25,6 +25,8 @@ def mended(view: View, name: str, old: str, new: str) -> str:
         new = _without_stray_spaces(name, old, new)
     if old:
         new = _completed(name, old, new, view.task, view.excerpts.get(name, ""))
+        if wording.only_adds_a_definition(view.task):
+            new = _with_old_definitions(name, old, new)
     if name.endswith(".py"):
         modules = {}
         for other in view.seen.keys() - {name}:
@@ -59,6 +61,27 @@ def _completed(name: str, old: str, new: str, task: str, excerpt: str) -> str:
     if name.endswith(_PROSE) and wording.only_adds(task):
         new = _with_old_lines(shown, new, at_the_top=bool(_AT_THE_TOP.search(task)))
     return old.replace(excerpt, _indented_like(excerpt, new)) if in_part else new
+
+
+def _with_old_definitions(name: str, old: str, new: str) -> str:
+    """A definition that does not use the added one was only to be copied."""
+    had, has = _innermost(name, old), _innermost(name, new)
+    added = has.keys() - had.keys()
+    for shared in had.keys() & has.keys() if added else ():
+        if had[shared] != has[shared] and not any(word in has[shared] for word in added):
+            with suppress(Problem):
+                new = grafts.graft(name, new, had[shared])
+    return new
+
+
+def _innermost(name: str, text: str) -> dict[str, str]:
+    lines, found = text.split("\n"), syntax.definitions(name, text)
+    owners = {d.owner for d in found}
+    return {
+        d.name: "\n".join(lines[d.lines.start : d.lines.stop])
+        for d in found
+        if d.name not in owners
+    }
 
 
 def _indented_like(excerpt: str, new: str) -> str:
@@ -104,5 +127,7 @@ def _without_stray_spaces(name: str, old: str, new: str) -> str:
             )
         lines.append(line)
     new = "\n".join(lines)
-    even = re.sub(r"(?m)^((?:  )+) (?=[^\s\w])", r"\1", new)
-    return even if even != new and syntax.fault(name, new) and not syntax.fault(name, even) else new
+    for start in (r"[^\s\w]", r"\S") if syntax.fault(name, new) else ():
+        if not syntax.fault(name, even := re.sub(rf"(?m)^((?:  )+) (?={start})", r"\1", new)):
+            return even
+    return new

@@ -118,6 +118,11 @@ def only_adds(text: str) -> bool:
     return bool(_ADDS.search(text)) and not _ALTERS.search(text)
 
 
+def only_adds_a_definition(text: str) -> bool:
+    asked = re.search(r"(?i)\badd an? (\S+ ){0,2}(function|method|class)\b(?! (doc|comment))", text)
+    return bool(asked) and len(_EDITS.findall(text)) == 1
+
+
 def renaming(text: str) -> tuple[str, str] | None:
     """The old and the new name, if a symbol is to be renamed everywhere."""
     text = "" if _IN_PART.search(text) else text[:2000]

@@ -1,5 +1,7 @@
 """The Chat pane: the transcript."""
 
+import re
+
 from rich.text import Text
 from textual import events as textual_events
 from textual.strip import Strip
@@ -97,7 +99,8 @@ class Chat(Pages):
                 self.blocks += [Plain("")] * bool(self.blocks) + blocks.plain(
                     event.text, "bold", "› "
                 )
-                labels = [a.label for a in event.attachments] + ["image"] * len(event.images)
+                labels = [re.sub(r"\. Read on [^]]*", "", a.label) for a in event.attachments]
+                labels += ["image"] * len(event.images)
                 self.blocks += [Plain(f"with {', '.join(labels)}", "muted", "  ")] * bool(labels)
             case events.CommandOutput():
                 self._command_output(event.text)

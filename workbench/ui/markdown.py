@@ -65,6 +65,8 @@ class Paragraphs(Block):
         for token in (child for parent in markdown.parsed for child in parent.children or ()):
             if token.type == "softbreak":  # a model means its line breaks
                 token.type = "hardbreak"
+            elif token.markup in ("_", "__"):  # far more often `__init__.py` than emphasis
+                token.type, token.tag, token.nesting, token.content = "text", "", 0, token.markup
         console = drawing.CONSOLE
         with console.use_theme(_theme(palette)):
             lines = console.render_lines(markdown, console.options.update(width=width), pad=False)

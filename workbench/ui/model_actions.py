@@ -118,11 +118,10 @@ class ModelActions:
 
     async def set_up(self, wanted: str) -> None:
         driver = self._app.driver
-        await self.use(
-            await setup.get_ready(
-                clients.as_ollama(driver.client), driver.stack, self._guide, wanted
-            )
-        )
+        client = clients.as_ollama(driver.client)
+        name = await setup.get_ready(client, driver.stack, self._guide, wanted)
+        await self.use(name)
+        self._app.say(f"{name} is ready.")
         await self.refresh()
 
     async def _add(self, _: str) -> None:
