@@ -204,7 +204,9 @@ class Handler(BaseHTTPRequestHandler):
             elif reply.fault not in ("no-end", "drop"):
                 yield {"error": reply.fault}
 
-        return reply and self.stream(chunks(), ends=reply.fault != "drop")
+        usual = {"model": self.name, "message": {"role": "assistant", "content": ""}, "done": False}
+        lines = (chunk if "error" in chunk else usual | chunk for chunk in chunks())
+        return reply and self.stream(lines, ends=reply.fault != "drop")
 
     def v1_models(self, _):
         self.whole({"data": [{"id": MODEL, "max_model_len": 16384}]})
