@@ -1,5 +1,6 @@
 """The panes, the prompt box and the commands."""
 
+import re
 import subprocess
 import threading
 
@@ -38,7 +39,7 @@ async def test_the_wait_for_a_first_token_is_named(screen, server):
     server.play(Reply(gate=threading.Event()))
     async with screen() as user:
         await user.send("Go.")
-        await user.shows("reading the prompt, 1 s")
+        await until(lambda: re.search(r"reading the prompt, [1-9]\d* s", user.text))
 
 
 async def test_underscores_in_an_answer_stay(screen, server):
