@@ -90,7 +90,7 @@ def _targets(conversation: Conversation, text: str, attachments: list[Attachment
         tested = PurePosixPath(shown[0])
         name = tested.with_name(f"test_{tested.name}").as_posix()
         is_new = tested.suffix == ".py" and not (conversation.workspace.root / name).exists()
-        return [Target(name, "create")] if is_new and re.search(r"\btests?\b", text) else []
+        return [Target(name, "create")] if is_new and wording.mentions_tests(text) else []
     return [Target(name, "edit") for name in shown if len(shown) == 1 or wording.renaming(text)]
 
 
@@ -122,11 +122,9 @@ class Coach:
         if not self._targets and not changed:  # the words named no file, but its writes do
             copied = [result.subject for result in results if result.output.endswith(UNCHANGED)]
             self._targets = [Target(name, "edit") for name in copied]
-        if not self._targets:
-            return "" if finished or not _went_well(results) else _FINISH
-        if not changed:
+        if self._targets and not changed:
             return self._again(finished)
-        for name, hint in self._left(changed):
+        for name, hint in self._left(changed) if self._targets else ():
             if name not in self._asked:
                 self._asked.add(name)
                 return hint

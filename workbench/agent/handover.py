@@ -101,7 +101,7 @@ class _Finder:
 
     def _guessed(self) -> list[tuple[str, int]]:
         text = self._text
-        if wording.wants_new_file(text) and not re.search(r"\btests?\b", text):
+        if wording.wants_new_file(text) and not wording.mentions_tests(text):
             return []
         defining = list(self._holding(relevance.plain_words(text), []))
         return defining[:1] or (self._closest() if wording.wants_change(text) else [])

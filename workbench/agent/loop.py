@@ -34,10 +34,7 @@ async def run_task(conversation: Conversation, message: UserMessage) -> TaskEnde
         ending = TaskEnded(
             "needs_approval", "A proposal needs approval, and there is no terminal to ask on."
         )
-    except (Problem, OSError) as error:
-        conversation.abandon_calls("The task stopped.")
-        ending = TaskEnded("failed", explain(error))
-    except Exception as error:  # a bug of ours should cost the task, and not the whole app
+    except Exception as error:  # even a bug of ours should cost the task, and not the whole app
         conversation.abandon_calls("The task stopped.")
         ending = TaskEnded("failed", _reported(error))
     conversation.emit(ending)
@@ -46,6 +43,8 @@ async def run_task(conversation: Conversation, message: UserMessage) -> TaskEnde
 
 
 def _reported(error: Exception) -> str:
+    if isinstance(error, Problem | OSError):
+        return explain(error)
     log = storage.data_folder() / "fault.log"
     with suppress(OSError):
         log.write_text("".join(traceback.format_exception(error)), "utf-8", "replace")

@@ -127,7 +127,8 @@ def _without_stray_spaces(name: str, old: str, new: str) -> str:
             )
         lines.append(line)
     new = "\n".join(lines)
-    for start in (r"[^\s\w]", r"\S") if syntax.fault(name, new) else ():
-        if not syntax.fault(name, even := re.sub(rf"(?m)^((?:  )+) (?={start})", r"\1", new)):
+    for start in (r"[^\s\w]", r"\S"):
+        even = re.sub(rf"(?m)^((?:  )+) (?={start})", r"\1", new)
+        if even != new and syntax.fault(name, new) and not syntax.fault(name, even):
             return even
     return new

@@ -105,6 +105,10 @@ def wants_new_file(text: str) -> bool:
     return bool(_NEW_FILE.search(text[:300])) or asks_for_a_project(text)
 
 
+def mentions_tests(text: str) -> bool:
+    return bool(re.search(r"\btests?\b", text))
+
+
 def asks_for_a_project(text: str) -> bool:
     return bool(_PROJECT.search(text[:300])) and not file_names(text)
 
