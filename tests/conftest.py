@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.stand_in import StandIn
-from workbench import config
-from workbench.agent import briefing, events
-from workbench.agent.conversation import Conversation
-from workbench.agent.launch import Launch
+from workbench import config, events
+from workbench.agent import briefing
 from workbench.agent.loop import run_task
 from workbench.agent.permissions import Decision
 from workbench.models import clients
+from workbench.session.conversation import Conversation
+from workbench.session.launch import Launch
 
 WORKBENCH = [sys.executable, "-m", "workbench"]
 

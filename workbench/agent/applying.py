@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
-from workbench.agent import mcp_servers
-from workbench.agent.conversation import Conversation
-from workbench.agent.events import CommandOutput, FilesChanged, Notice, Waiting
+from workbench.events import CommandOutput, FilesChanged, Notice, Waiting
+from workbench.mcp import servers
 from workbench.problem import Problem
+from workbench.session.conversation import Conversation
 from workbench.tools.proposals import Command, Edit, McpCall, Move, Removal, Write
 from workbench.tools.read_file import JOB_PREFIX
 from workbench.tools.tool import Result, version
@@ -29,7 +29,7 @@ async def apply(
         return await run_command(conversation, call_id, proposal.command, limit)
     if isinstance(proposal, McpCall):
         conversation.emit(Waiting(f"waiting for the MCP server {proposal.server}"))
-        text, ok = await mcp_servers.find(conversation.servers, proposal).call(proposal)
+        text, ok = await servers.find(conversation.servers, proposal).call(proposal)
         output = Output()
         output.add(text)
         return Result(output.digest(limit), ok)

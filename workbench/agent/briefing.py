@@ -2,11 +2,11 @@
 
 import asyncio
 
-from workbench.agent import budget, coaching, handover, mentions
-from workbench.agent.conversation import Conversation
-from workbench.agent.events import Attachment, UserMessage, new_id
+from workbench.aids import coaching, handover
+from workbench.context import budget, mentions, task_names
+from workbench.events import Attachment, UserMessage, new_id
 from workbench.problem import Problem
-from workbench.tools import wording
+from workbench.session.conversation import Conversation
 from workbench.visible import encodable
 
 _TEXT_SHARE = 0.85  # of the room that the fixed start of the prompt leaves
@@ -74,7 +74,7 @@ def _gather(conversation: Conversation, text: str) -> tuple[list[Attachment], li
         found = handover.files_for(workspace, evidence, limit, given, conversation.model.small)
         attachments[:0] = [attachment for attachment in found if attachment.text not in shown]
     # A small model takes any file that it hears of for the one to change.
-    distracts = conversation.model.small and (attachments or wording.file_names(text))
+    distracts = conversation.model.small and (attachments or task_names.file_names(text))
     if profile.uses("map") and not history.messages and not distracts:
         attachments[:0] = handover.project_map(workspace)
     return attachments, images

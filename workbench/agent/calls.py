@@ -6,17 +6,19 @@ from itertools import takewhile
 
 from msgspec.structs import replace as changed
 
-from workbench.agent import applying, budget, mcp_servers
-from workbench.agent.conversation import Conversation
-from workbench.agent.events import Approved, CallState, Proposed, ToolResult
+from workbench.agent import applying
 from workbench.agent.permissions import Decision, Review, Unattended
+from workbench.context import budget
 from workbench.dialects import asking
 from workbench.dialects.draft import CUT_OFF
 from workbench.dialects.spec import Call
+from workbench.events import Approved, CallState, Proposed, ToolResult
+from workbench.mcp import servers
 from workbench.problem import Problem, explain
-from workbench.tools.checks import SentBack
+from workbench.session.conversation import Conversation
+from workbench.tools.new_content import SentBack
 from workbench.tools.proposals import Command, Edit, McpCall, Proposal, SecretRead, Trust
-from workbench.tools.tool import Result, View, version
+from workbench.tools.tool import Result, ToolAccess, version
 from workbench.workspace import diffs, textfile
 from workbench.workspace.output import Output
 from workbench.workspace.writes import Stale
@@ -116,9 +118,9 @@ class CallRun:
             return "the context has no room for more now. Ask for it in your next reply"
         return ""
 
-    def _view(self) -> View:
+    def _view(self) -> ToolAccess:
         conversation = self._conversation
-        return View(
+        return ToolAccess(
             conversation.workspace,
             limit=max(min(self._limit, self._left), _MIN_OUTPUT),
             seen=conversation.history.seen,
@@ -131,7 +133,7 @@ class CallRun:
             other_code=self._memory.code,
         )
 
-    def _plan(self, call: Call, view: View) -> Result | Proposal:
+    def _plan(self, call: Call, view: ToolAccess) -> Result | Proposal:
         if call.fault:
             raise Problem(self._correct_form(call))
         if self._conversation.planning and self._kind(call) in ("write", "run"):
@@ -140,7 +142,7 @@ class CallRun:
         if isinstance(planned, Edit) and call.warning:
             return changed(planned, warnings=(*planned.warnings, call.warning))
         if isinstance(planned, McpCall):
-            mcp_servers.find(self._conversation.servers, planned)
+            servers.find(self._conversation.servers, planned)
         return planned
 
     def _correct_form(self, call: Call) -> str:

@@ -5,15 +5,16 @@ import traceback
 from contextlib import suppress
 
 from workbench import storage
-from workbench.agent import briefing, code_blocks, repository
+from workbench.agent import briefing, repository
 from workbench.agent.calls import CallRun, TaskMemory
-from workbench.agent.coaching import Coach
-from workbench.agent.conversation import Conversation
-from workbench.agent.events import FilesChanged, Notice, Nudge, TaskEnded, UserMessage, new_id
 from workbench.agent.permissions import Unattended
 from workbench.agent.recovery import Recovery
 from workbench.agent.repetition import CallWatch
+from workbench.aids import code_blocks
+from workbench.aids.coaching import Coach
+from workbench.events import FilesChanged, Notice, Nudge, TaskEnded, UserMessage, new_id
 from workbench.problem import Problem, explain
+from workbench.session.conversation import Conversation
 
 MAX_CONTINUATIONS = 2
 MAX_TEST_ROUNDS = 3

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from workbench.agent import journal
-from workbench.agent.conversation import Conversation
-from workbench.agent.events import Notice
-from workbench.agent.launch import Launch
+from workbench.events import Notice
 from workbench.models.chat import Fault, ServerProblem
 from workbench.problem import Problem
+from workbench.session import journal
+from workbench.session.conversation import Conversation
+from workbench.session.launch import Launch
 from workbench.workspace import writes
 
 

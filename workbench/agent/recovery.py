@@ -5,12 +5,12 @@ import random
 
 from msgspec.structs import replace
 
-from workbench.agent import compaction
-from workbench.agent.conversation import Conversation
-from workbench.agent.events import Discarded, Notice, Nudge, Waiting, new_id
 from workbench.agent.streaming import Attempt, Streaming
+from workbench.context import compaction
+from workbench.events import Discarded, Notice, Nudge, Waiting, new_id
 from workbench.models.chat import Fault, Request, ServerProblem
 from workbench.problem import Problem
+from workbench.session.conversation import Conversation
 
 MAX_TRIES = 5
 NATIVE_FAILURES = 2  # in a row, before `auto` gives up on native calls

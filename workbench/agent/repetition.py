@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 from workbench import storage
-from workbench.agent.events import ToolResult
 from workbench.dialects.spec import Call
+from workbench.events import ToolResult
 from workbench.visible import one_line
 
 MAX_FAILED_REPLIES = 7

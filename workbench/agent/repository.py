@@ -1,10 +1,12 @@
 """What settings ask us to run unprompted: MCP servers and the test command."""
 
-from workbench.agent import applying, budget, mcp_servers
-from workbench.agent.conversation import Conversation
-from workbench.agent.events import Notice, Waiting, new_id
+from workbench.agent import applying
 from workbench.agent.permissions import Review, Unattended, rule_for
+from workbench.context import budget
+from workbench.events import Notice, Waiting, new_id
+from workbench.mcp import servers
 from workbench.problem import Problem
+from workbench.session.conversation import Conversation
 from workbench.tools.proposals import Trust
 
 _TEST_OUTPUT_SHARE = 0.3
@@ -36,10 +38,10 @@ async def start_servers(conversation: Conversation) -> None:
             continue
         from_repository = name in conversation.config.project_servers
         if from_repository and not await _is_trusted(
-            conversation, mcp_servers.trust_for(name, settings)
+            conversation, servers.trust_for(name, settings)
         ):
             continue
-        server = conversation.servers[name] = mcp_servers.Server(
+        server = conversation.servers[name] = servers.Server(
             name, settings, conversation.workspace.root
         )
         server.start()

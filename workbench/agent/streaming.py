@@ -5,13 +5,13 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Literal
 
-from workbench.agent.conversation import Conversation
-from workbench.agent.events import CallGrew, CallRead, Discarded, Prose, Reply, Token, new_id
 from workbench.agent.repetition import ProseWatch
 from workbench.dialects import markers
 from workbench.dialects.draft import CUT_OFF, Growth, Piece, Rethought, Words
 from workbench.dialects.spec import Call
+from workbench.events import CallGrew, CallRead, Discarded, Prose, Reply, Token, new_id
 from workbench.models.chat import Chunk, Ending, Fault, Request, ServerProblem
+from workbench.session.conversation import Conversation
 
 MAX_CHARACTERS = 20_000_000
 _MAX_REPEATED_CALLS = 3

@@ -8,15 +8,15 @@ from argparse import Namespace
 from contextlib import AsyncExitStack
 
 from workbench import cli, config, storage, system
-from workbench.agent.active_model import ActiveModel
-from workbench.agent.launch import Launch
 from workbench.cli import terminal
 from workbench.cli.options import launch
 from workbench.models import clients, local_server, profiles
+from workbench.models.active import ActiveModel
 from workbench.models.chat import Client
 from workbench.models.host import is_local, server_url
 from workbench.models.ollama import Ollama
 from workbench.problem import Problem, explain
+from workbench.session.launch import Launch
 from workbench.visible import size
 
 _OLDEST = (0, 12, 6)

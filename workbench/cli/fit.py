@@ -1,9 +1,9 @@
 from argparse import Namespace
 
-from workbench.agent import fit
 from workbench.cli import terminal
 from workbench.cli.server import with_server
 from workbench.models.chat import Client
+from workbench.session import fit
 
 
 def run(options: Namespace) -> int:

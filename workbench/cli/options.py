@@ -5,10 +5,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from workbench import config
-from workbench.agent.launch import Launch
 from workbench.cli.arguments import COMMANDS
 from workbench.models.host import server_url
 from workbench.problem import UsageProblem, nearest
+from workbench.session.launch import Launch
 
 
 def workspace_root(options: Namespace) -> Path:

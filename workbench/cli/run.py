@@ -9,16 +9,16 @@ from contextlib import AsyncExitStack
 
 import msgspec
 
-from workbench import cli, system
-from workbench.agent import briefing, events, opening
-from workbench.agent.conversation import Conversation
-from workbench.agent.launch import Launch
+from workbench import cli, events, system
+from workbench.agent import briefing, opening
 from workbench.agent.loop import run_task
 from workbench.agent.permissions import Decision, Review, Unattended
 from workbench.cli import terminal
 from workbench.cli.options import launch
 from workbench.models import clients, local_server
 from workbench.problem import Problem, UsageProblem
+from workbench.session.conversation import Conversation
+from workbench.session.launch import Launch
 from workbench.tools import proposals
 from workbench.visible import one_line
 from workbench.workspace.output import Output

@@ -1,9 +1,9 @@
 from argparse import Namespace
 
 from workbench import cli
-from workbench.agent import journal
 from workbench.cli import terminal
 from workbench.cli.options import workspace_root
+from workbench.session import journal
 
 
 def run(options: Namespace) -> int:

@@ -2,11 +2,11 @@ from argparse import Namespace
 from contextlib import AsyncExitStack
 
 from workbench import cli
-from workbench.agent.launch import Launch
 from workbench.cli import terminal
 from workbench.cli.options import launch
 from workbench.models import clients, profiles, setup
 from workbench.models.ollama import Ollama
+from workbench.session.launch import Launch
 
 
 def run(options: Namespace) -> int:

@@ -1,8 +1,8 @@
 from workbench.dialects.spec import Parameter, ToolSpec
-from workbench.tools.tool import Arguments, Result, Tool, View
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
 
 
-def plan(arguments: Arguments, view: View) -> Result:
+def plan(arguments: Arguments, access: ToolAccess) -> Result:
     return Result("The question was put to the user.", ends="question")
 
 

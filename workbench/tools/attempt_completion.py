@@ -1,10 +1,12 @@
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.tools import execute_command
-from workbench.tools.tool import Arguments, Result, Tool, View
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
 
 
-def plan(arguments: Arguments, view: View) -> Result:
-    offer = execute_command.plan(arguments, view) if arguments.get("command", "").strip() else None
+def plan(arguments: Arguments, access: ToolAccess) -> Result:
+    offer = (
+        execute_command.plan(arguments, access) if arguments.get("command", "").strip() else None
+    )
     return Result("The result was shown to the user.", ends="finished", offer=offer)
 
 

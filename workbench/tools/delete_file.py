@@ -4,23 +4,23 @@ from contextlib import suppress
 
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
-from workbench.tools import checks
+from workbench.tools import new_content
 from workbench.tools.proposals import Removal
-from workbench.tools.tool import Arguments, Tool, View
+from workbench.tools.tool import Arguments, Tool, ToolAccess
 from workbench.workspace import writes
 from workbench.workspace.paths import Workspace
 from workbench.workspace.states import MAX_FILE_BYTES
 
 
-def plan(arguments: Arguments, view: View) -> Removal:
-    workspace = view.workspace
+def plan(arguments: Arguments, access: ToolAccess) -> Removal:
+    workspace = access.workspace
     name = workspace.admit(arguments["path"], follow=False)
     files, warnings = files_of(workspace, name)
     text = None
     if not (workspace.root / name).is_symlink():
         with suppress(Problem):  # a folder or a binary file is shown by name
-            text = view.text(name)
-    checks.refuse_if_changed(view, name, text)
+            text = access.text(name)
+    new_content.refuse_if_changed(access, name, text)
     return Removal(name, files, writes.fingerprint(workspace, name), text, warnings=warnings)
 
 

@@ -1,14 +1,14 @@
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.tools.proposals import Command
-from workbench.tools.tool import Arguments, Tool, View
+from workbench.tools.tool import Arguments, Tool, ToolAccess
 
 
-def plan(arguments: Arguments, view: View) -> Command:
+def plan(arguments: Arguments, access: ToolAccess) -> Command:
     command = arguments["command"].strip()
     if not command or "\0" in command:
         raise Problem("The command is empty or holds a NUL character.")
-    return Command(command, str(view.workspace.root))
+    return Command(command, str(access.workspace.root))
 
 
 TOOL = Tool(

@@ -1,34 +1,35 @@
 from contextlib import suppress
 
+from workbench.code import syntax
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.tools.read_file import existing
-from workbench.tools.tool import Arguments, Result, Tool, View, within
-from workbench.workspace import syntax, textfile
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, within
+from workbench.workspace import textfile
 from workbench.workspace.paths import is_secret
 from workbench.workspace.tree import Walk
 
 LANGUAGES = "Python, JavaScript, TypeScript, Java, Go, Rust, C and C++"
 
 
-def plan(arguments: Arguments, view: View) -> Result:
-    start = view.workspace.admit(arguments["path"] or ".")
+def plan(arguments: Arguments, access: ToolAccess) -> Result:
+    start = access.workspace.admit(arguments["path"] or ".")
     lines: list[str] = []
-    if (view.workspace.root / start).is_dir():
-        for name in filter(syntax.has_grammar, Walk(view.workspace, start).files()):
+    if (access.workspace.root / start).is_dir():
+        for name in filter(syntax.has_grammar, Walk(access.workspace, start).files()):
             with suppress(Problem, OSError):
-                lines += _of_file(view, view.workspace.admit(name))
-            if sum(map(len, lines)) > view.limit:
+                lines += _of_file(access, access.workspace.admit(name))
+            if sum(map(len, lines)) > access.limit:
                 break
     else:
-        lines = _of_file(view, start)
-    shown = within(lines, view.limit - 100)
+        lines = _of_file(access, start)
+    shown = within(lines, access.limit - 100)
     more = ["(More are not shown. Ask for one file or folder.)"] * (len(shown) < len(lines))
     return Result("\n".join(shown + more) or f"No definitions found. This reads {LANGUAGES}.")
 
 
-def _of_file(view: View, name: str) -> list[str]:
-    found = [] if is_secret(name) else outline(name, existing(view, name))
+def _of_file(access: ToolAccess, name: str) -> list[str]:
+    found = [] if is_secret(name) else outline(name, existing(access, name))
     return [name, *found] if found else []
 
 

@@ -2,20 +2,20 @@ from itertools import islice
 
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
-from workbench.tools.tool import Arguments, Result, Tool, View, within
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, within
 from workbench.workspace.tree import Walk
 
 MAX_ENTRIES = 300
 
 
-def plan(arguments: Arguments, view: View) -> Result:
-    name = view.workspace.admit(arguments.get("path") or ".")
-    if not (view.workspace.root / name).is_dir():
+def plan(arguments: Arguments, access: ToolAccess) -> Result:
+    name = access.workspace.admit(arguments.get("path") or ".")
+    if not (access.workspace.root / name).is_dir():
         raise Problem(f"{name} is not a folder. The project's top folder is '.'.")
     recursive = arguments.get("recursive", "").lower() in ("true", "yes", "1")
-    walk = Walk(view.workspace, name, recursive=recursive)
+    walk = Walk(access.workspace, name, recursive=recursive)
     found = [path + "/" * entry.is_dir() for path, entry in islice(walk, MAX_ENTRIES + 1)]
-    shown = sorted(within(found[:MAX_ENTRIES], view.limit - 400))
+    shown = sorted(within(found[:MAX_ENTRIES], access.limit - 400))
     more = "(More entries are not shown. List one folder at a time.)" * (len(shown) < len(found))
     return Result("\n".join(filter(None, [*(shown or ["(empty folder)"]), more, walk.note()])))
 

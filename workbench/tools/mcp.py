@@ -3,11 +3,11 @@ import json
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.tools.proposals import McpCall
-from workbench.tools.tool import Arguments, Tool, View
+from workbench.tools.tool import Arguments, Tool, ToolAccess
 from workbench.visible import encodable
 
 
-def plan_use(arguments: Arguments, view: View) -> McpCall:
+def plan_use(arguments: Arguments, access: ToolAccess) -> McpCall:
     try:
         value = json.loads(arguments.get("arguments", "").strip() or "{}", strict=False)
     except (ValueError, RecursionError):
@@ -18,7 +18,7 @@ def plan_use(arguments: Arguments, view: View) -> McpCall:
     return McpCall(arguments["server_name"], arguments["tool_name"], shown)
 
 
-def plan_access(arguments: Arguments, view: View) -> McpCall:
+def plan_access(arguments: Arguments, access: ToolAccess) -> McpCall:
     return McpCall(arguments["server_name"], uri=arguments["uri"])
 
 

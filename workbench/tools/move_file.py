@@ -4,13 +4,13 @@ from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.tools.delete_file import files_of
 from workbench.tools.proposals import Move
-from workbench.tools.tool import Arguments, Tool, View
+from workbench.tools.tool import Arguments, Tool, ToolAccess
 from workbench.workspace import writes
 from workbench.workspace.paths import is_secret
 
 
-def plan(arguments: Arguments, view: View) -> Move:
-    workspace = view.workspace
+def plan(arguments: Arguments, access: ToolAccess) -> Move:
+    workspace = access.workspace
     name, to = workspace.admit(arguments["path"], follow=False), arguments["to"]
     files, warnings = files_of(workspace, name)
     source = workspace.root / name

@@ -3,27 +3,27 @@ import re
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.tools.proposals import SecretRead
-from workbench.tools.tool import Arguments, Result, Tool, View, version, within
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, version, within
 from workbench.workspace import textfile
 from workbench.workspace.paths import is_secret
 
 JOB_PREFIX = "job:"
 
 
-def plan(arguments: Arguments, view: View) -> Result | SecretRead:
+def plan(arguments: Arguments, access: ToolAccess) -> Result | SecretRead:
     path = arguments["path"]
     if found := re.fullmatch(rf"{JOB_PREFIX}(\d{{1,6}})", path):
-        return _job_output(int(found[1]), view)
-    name = view.workspace.admit(path)
-    text = existing(view, name)
-    if (is_secret(name) or is_secret(path)) and not view.secrets_allowed:
+        return _job_output(int(found[1]), access)
+    name = access.workspace.admit(path)
+    text = existing(access, name)
+    if (is_secret(name) or is_secret(path)) and not access.secrets_allowed:
         return SecretRead(name)
     first, last = _number(arguments, "start_line"), _number(arguments, "end_line")
-    return Result(page(name, text, first, last, view.limit), seen={name: version(text)})
+    return Result(page(name, text, first, last, access.limit), seen={name: version(text)})
 
 
-def existing(view: View, name: str) -> str:
-    text = view.text(name)
+def existing(access: ToolAccess, name: str) -> str:
+    text = access.text(name)
     if text is None:
         raise Problem(f"{name} does not exist. Find the file with list_files or search_files.")
     return text
@@ -55,12 +55,12 @@ def _number(arguments: Arguments, key: str) -> int:
     return max(int(float(text or 0)), 0)
 
 
-def _job_output(number: int, view: View) -> Result:
-    job = view.jobs.get(number)
+def _job_output(number: int, access: ToolAccess) -> Result:
+    job = access.jobs.get(number)
     if not job:
         raise Problem(f"There is no background job {number}.")
     state = "Still running" if job.running else "Ended"
-    return Result(f"{state}: {job.command}\n{job.output.digest(view.limit)}")
+    return Result(f"{state}: {job.command}\n{job.output.digest(access.limit)}")
 
 
 TOOL = Tool(

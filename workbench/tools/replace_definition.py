@@ -1,17 +1,20 @@
+from workbench.code import grafts
 from workbench.dialects.spec import Parameter, ToolSpec
-from workbench.tools import checks
+from workbench.tools import new_content
 from workbench.tools.proposals import Edit
 from workbench.tools.read_file import existing
-from workbench.tools.tool import Arguments, Result, Tool, View
-from workbench.workspace import grafts, textfile
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
+from workbench.workspace import textfile
 
 
-def plan(arguments: Arguments, view: View) -> Result | Edit:
-    name = view.workspace.admit(arguments["path"])
-    before = existing(view, name)
-    checks.refuse_if_changed(view, name, before)
+def plan(arguments: Arguments, access: ToolAccess) -> Result | Edit:
+    name = access.workspace.admit(arguments["path"])
+    before = existing(access, name)
+    new_content.refuse_if_changed(access, name, before)
     grafted = grafts.graft(name, textfile.plain(before), textfile.plain(arguments["content"]))
-    return checks.proposal(view, name, before, textfile.styled_like(before, grafted), rewrite=True)
+    return new_content.proposal(
+        access, name, before, textfile.styled_like(before, grafted), rewrite=True
+    )
 
 
 TOOL = Tool(

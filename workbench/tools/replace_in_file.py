@@ -1,15 +1,15 @@
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
-from workbench.tools import checks
+from workbench.tools import new_content
 from workbench.tools.proposals import Edit
-from workbench.tools.tool import Arguments, Result, Tool, View
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
 from workbench.workspace import edits
 from workbench.workspace.paths import is_secret
 
 
-def plan(arguments: Arguments, view: View) -> Result | Edit:
-    name = view.workspace.admit(arguments["path"])
-    before = view.text(name)
+def plan(arguments: Arguments, access: ToolAccess) -> Result | Edit:
+    name = access.workspace.admit(arguments["path"])
+    before = access.text(name)
     if before is None:
         raise Problem(f"{name} does not exist. Create it with write_to_file.")
     try:
@@ -17,7 +17,7 @@ def plan(arguments: Arguments, view: View) -> Result | Edit:
     except edits.Miss as miss:
         hint = "Read the file." if is_secret(name) else f"The closest lines are:\n{miss.closest}"
         raise Problem(f"{miss} Copy the lines of {name} exactly. {hint}") from None
-    return checks.proposal(view, name, before, after, rewrite=False)
+    return new_content.proposal(access, name, before, after, rewrite=False)
 
 
 TOOL = Tool(

@@ -1,15 +1,15 @@
 from workbench.dialects.spec import Parameter, ToolSpec
-from workbench.tools.tool import Arguments, Result, Tool, View, within
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, within
 from workbench.workspace.search import Search
 
 MAX_MATCHES = 100
 
 
-def plan(arguments: Arguments, view: View) -> Result:
-    folder = view.workspace.admit(arguments.get("path") or ".")
-    search = Search(view.workspace, folder, arguments["regex"], arguments.get("file_pattern", ""))
+def plan(arguments: Arguments, access: ToolAccess) -> Result:
+    folder = access.workspace.admit(arguments.get("path") or ".")
+    search = Search(access.workspace, folder, arguments["regex"], arguments.get("file_pattern", ""))
     found = [f"{hit.path}:{hit.line}: {hit.text}" for hit in search.hits(MAX_MATCHES + 1)]
-    shown = within(found[:MAX_MATCHES], view.limit - 600)
+    shown = within(found[:MAX_MATCHES], access.limit - 600)
     more = "(More matches are not shown. Narrow the search.)" * (len(shown) < len(found))
     return Result("\n".join(filter(None, [*(shown or ["No matches."]), more, *search.notes()])))
 

@@ -26,7 +26,7 @@ class Result:
 
 
 @dataclass
-class View:
+class ToolAccess:
     workspace: Workspace
     limit: int = 16_000  # bytes of output that the context has room for
     seen: Mapping[str, str] = field(default_factory=dict)  # the versions that the model knows
@@ -68,5 +68,5 @@ def within(lines: list[str], limit: int) -> list[str]:
 @dataclass(frozen=True, slots=True)
 class Tool:
     spec: ToolSpec
-    plan: Callable[[Arguments, View], Result | Proposal]
+    plan: Callable[[Arguments, ToolAccess], Result | Proposal]
     kind: Literal["read", "write", "run", "end"]

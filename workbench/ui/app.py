@@ -15,10 +15,9 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.widget import Widget
 
-from workbench import system
-from workbench.agent import events
-from workbench.agent.launch import Launch
+from workbench import events, system
 from workbench.problem import Problem, explain
+from workbench.session.launch import Launch
 from workbench.ui import dialogs, editor, themes
 from workbench.ui.call_tree import CallItem, CallTree, TaskItem
 from workbench.ui.chat import Chat

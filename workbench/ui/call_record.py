@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from workbench.agent import events
+from workbench import events
 from workbench.tools.proposals import Proposal
 from workbench.workspace.output import Output
 

@@ -4,7 +4,7 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.message import Message
 
-from workbench.agent import events
+from workbench import events
 from workbench.ui import blocks, highlighting
 from workbench.ui.call_record import SIGNS, CallRecord
 from workbench.ui.listing import Item, Listing

@@ -6,7 +6,7 @@ from rich.text import Text
 from textual import events as textual_events
 from textual.strip import Strip
 
-from workbench.agent import events
+from workbench import events
 from workbench.ui import blocks, drawing
 from workbench.ui.blocks import Plain
 from workbench.ui.call_record import SIGNS

@@ -6,9 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from workbench import config
-from workbench.agent import briefing, compaction, custom_commands, direct, transcript
-from workbench.agent.events import Attachment
+from workbench.agent import briefing
+from workbench.context import compaction
+from workbench.events import Attachment
 from workbench.problem import Problem, nearest
+from workbench.session import commit, custom_commands, export
 from workbench.ui import blocks, dialogs, inspector, themes
 from workbench.ui.diff_view import Part
 from workbench.ui.search import Search
@@ -85,7 +87,7 @@ class Commands:
         async def run() -> None:
             app.say(f"$ {command}")
             limit = briefing.spare_bytes(conversation, 0.4) if conversation.active else 16_000
-            output = (await direct.run_own_command(conversation, command, limit)).output
+            output = (await commit.run_own_command(conversation, command, limit)).output
             label = app.keymap.label("app_attach")
             status = output.partition("\n")[0]
             app.say(f"{status} {label} attaches its output to your next message.")
@@ -148,7 +150,7 @@ class Commands:
         await dialogs.show(self._app, dialogs.Viewer("All changes", parts))
 
     async def _commit(self, message: str) -> None:
-        await self._app.driver.occupy(direct.commit(self._app.driver.conversation, message))
+        await self._app.driver.occupy(commit.commit(self._app.driver.conversation, message))
 
     async def _compact(self, _: str) -> None:
         driver = self._app.driver
@@ -201,7 +203,7 @@ class Commands:
 
     async def _export(self, path: str) -> None:
         self._app.say(
-            f"Saved the conversation as {transcript.export(self._app.driver.conversation, path)}"
+            f"Saved the conversation as {export.export(self._app.driver.conversation, path)}"
         )
 
     async def _theme(self, name: str) -> None:

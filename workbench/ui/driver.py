@@ -6,12 +6,12 @@ from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from workbench.agent import briefing, opening
-from workbench.agent.conversation import Conversation
 from workbench.agent.loop import run_task
 from workbench.models import clients, local_server
 from workbench.models.chat import Fault, Request, ServerProblem
 from workbench.models.ollama import KEEP_ALIVE_MINUTES
 from workbench.problem import Problem
+from workbench.session.conversation import Conversation
 from workbench.ui.commands import Commands
 from workbench.ui.completion import Completer
 from workbench.ui.model_actions import ModelActions

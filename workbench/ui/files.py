@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.message import Message
 
-from workbench.agent import events
+from workbench import events
 from workbench.problem import Problem, explain
 from workbench.tools.proposals import Command, Edit, Move, Proposal, Removal, Write, detail
 from workbench.ui import blocks

@@ -3,10 +3,10 @@
 import json
 from typing import TYPE_CHECKING
 
-from workbench.agent import budget
-from workbench.agent.conversation import Conversation
+from workbench.context import budget
 from workbench.models import modelfiles
 from workbench.problem import Problem
+from workbench.session.conversation import Conversation
 from workbench.ui import blocks, dialogs
 from workbench.ui.pages import Block
 from workbench.visible import one_line

@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
-from workbench.agent import fit
 from workbench.config import DialectChoice
 from workbench.models import clients, profiles, setup, summary, tuning
 from workbench.models.chat import ServerProblem
 from workbench.models.ollama import Progress
 from workbench.problem import Problem, nearest
+from workbench.session import fit
 from workbench.ui import blocks, dialogs
 from workbench.ui.diff_blocks import DiffDisplay
 from workbench.workspace import diffs

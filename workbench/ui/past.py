@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from workbench.agent import going_back, journal
-from workbench.agent.conversation import Conversation
-from workbench.agent.events import UserMessage
+from workbench.events import UserMessage
 from workbench.problem import Problem
+from workbench.session import journal, undoing
+from workbench.session.conversation import Conversation
 from workbench.ui import dialogs
 from workbench.ui.files import FileItem
 
@@ -22,19 +22,19 @@ class Past:
         return self._app.driver.conversation
 
     async def undo(self, _: str) -> None:
-        going_back.undo_task(self._idle())
+        undoing.undo_task(self._idle())
 
     async def redo(self, _: str) -> None:
-        going_back.redo(self._idle())
+        undoing.redo(self._idle())
 
     async def undo_call(self, call_id: str) -> None:
-        going_back.undo_call(self._idle(), call_id)
+        undoing.undo_call(self._idle(), call_id)
 
     async def revert(self, file: FileItem) -> None:
         self._idle()
         question = f"Put {file.path} back as this conversation found it? /undo takes that back."
         if await dialogs.confirm(self._app, question, "Yes, revert it"):
-            going_back.revert_file(self._idle(), file.path, file.first)
+            undoing.revert_file(self._idle(), file.path, file.first)
 
     async def resume(self, name: str) -> None:
         listings = journal.listings(self._idle().workspace.root)
@@ -79,6 +79,6 @@ class Past:
 
     def _go_back(self, message: UserMessage, with_files: bool) -> None:
         conversation = self._idle()
-        going_back.rewind(conversation, message, with_files)
+        undoing.rewind(conversation, message, with_files)
         self._app.replay(conversation.history.events)
         conversation.announce_model()

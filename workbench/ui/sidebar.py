@@ -4,7 +4,7 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.message import Message
 
-from workbench.agent.events import ModelChosen
+from workbench.events import ModelChosen
 from workbench.models.summary import Summary
 from workbench.ui.listing import Choice, Item, Listing
 from workbench.ui.themes import Palette

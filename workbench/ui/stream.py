@@ -4,7 +4,7 @@ import time
 
 from textual.content import Content
 
-from workbench.agent import events
+from workbench import events
 from workbench.ui.blocks import Plain
 from workbench.ui.pages import Pages
 

@@ -1,0 +1,120 @@
+import threading
+
+import pytest
+
+from tests.calls import command, edit, read, write
+from tests.stand_in import MODEL, Reply
+from workbench import storage
+from workbench.agent import recovery
+
+FAULTS = [
+    Reply("Half a sen", fault="no-end"),
+    Reply("Half a sen", fault="drop"),
+    Reply("Half a sen", fault="an error was encountered while running the model: x"),
+    Reply(fault="XML syntax error on line 1", status=500),
+    Reply(fault="EOF"),
+    Reply(fault="server busy, please try again.", status=503),
+    Reply(""),
+    Reply("Let me think about that once more. " * 200, gate=threading.Event()),
+]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+async def test_a_failure_is_announced_and_the_retry_differs(agent, server, project, fault):
+    server.play(fault, write("a", "1\n"))
+    assert (await agent.do()).outcome == "finished"
+    assert project["a"] == "1\n"
+    assert "Trying again" in agent.notices
+    assert server.chats[0] != server.chats[1]
+    assert "Half a sen" not in server.sent()
+
+
+async def test_tries_are_bounded_and_the_cause_is_named(agent, server):
+    server.play(*[Reply(fault="EOF", status=500)] * 20)
+    ending = await agent.do()
+    assert (ending.outcome, len(server.chats)) == ("failed", recovery.MAX_TRIES)
+    assert "EOF" in ending.text
+
+
+async def test_too_little_memory_is_not_retried_and_names_the_next_step(agent, server):
+    server.play(Reply(fault="model requires more system memory (9 GiB)", status=500))
+    assert "smaller model" in (await agent.do()).text
+    assert len(server.chats) == 1
+
+
+@pytest.mark.parametrize("refuses", [True, False])
+async def test_auto_leaves_native_calls_that_do_not_work(agent, server, project, refuses):
+    server.models[MODEL].abilities, server.refuses_tools = ("completion", "tools"), refuses
+    server.play(*([] if refuses else ["", Reply(fault="EOF", status=500)]), write("a", "1\n"))
+    await agent.do()
+    assert ("tools" in server.chats[0], "tools" in server.chats[-1], "a" in project) == (
+        True,
+        False,
+        True,
+    )
+    assert "cline" in agent.notices
+
+
+async def test_a_dialect_that_the_user_chose_is_not_changed(agent, server):
+    server.refuses_tools = True
+    assert "workbench tune" in (await agent.do(dialect="native")).text
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [read("a")],
+        [edit("a", "absent", "x")],
+        [write("a", "2\n")],
+        [write("a", "2\n"), write("a", "3\n")],
+        [read("a"), command("echo took 0.$RANDOM s")],
+        [command("echo x >> log")],
+        [edit("a", f"absent {n}", "x") for n in range(20)],
+    ],
+)
+async def test_a_loop_stops_within_ten_requests(agent, server, project, replies):
+    project["a"] = "1\n"
+    server.play(*replies * 30)
+    ending = await agent.do()
+    assert ending.outcome == "failed" and len(server.chats) <= 10
+    assert len(replies) > 2 or "Do not repeat" in server.sent()
+
+
+async def test_looking_again_after_each_edit_is_no_loop(agent, server, project):
+    project["b"] = "same\n"
+    for number in range(5):
+        server.play(write("a", f"{number}\n"), read("b"), command("false"))
+    assert (await agent.do()).outcome == "finished"
+    assert "Do not repeat" not in server.sent()
+
+
+async def test_a_file_or_code_block_may_repeat_its_lines(agent, server, project):
+    rows = "the same row again and again\n" * 300
+    server.play(f"```\n{rows}```\n" + write("a.txt", rows))
+    await agent.do()
+    assert project["a.txt"] == rows
+
+
+async def test_an_openai_style_server_streams_calls_and_recovers(
+    agent, server, project, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_API_KEY", "sesame")
+    agent.url += "/v1"
+    writes = [("write_to_file", {"path": name, "content": "é\n"}) for name in "ab"]
+    server.play(Reply("Hm", fault="no-end"), Reply(calls=writes))
+    await agent.do()
+    assert project["a"] == project["b"] == "é\n"
+    made, result, _ = server.chats[-1]["messages"][-3:]
+    assert made["tool_calls"][0]["id"] == result["tool_call_id"]
+    assert server.requests[-1][2]["Authorization"] == "Bearer sesame"
+
+
+async def test_a_bug_of_ours_ends_the_task_and_the_conversation_goes_on(agent, server, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("workbench.tools.new_content.proposal", lambda *_, **__: 1 / 0)
+        server.play(write("a.txt", "a\n"))
+        ending = await agent.do()
+    assert ending.outcome == "failed" and "ZeroDivisionError" in ending.text
+    assert [result.ok for result in agent.results] == [False]
+    assert "Traceback" in (storage.data_folder() / "fault.log").read_text()
+    assert (await agent.do()).outcome == "finished"

@@ -1,0 +1,166 @@
+import random
+import resource
+import subprocess
+import time
+
+import pytest
+
+from tests.calls import call, command, edit, write
+from tests.conftest import WORKBENCH
+from workbench import events
+from workbench.agent.permissions import Decision
+from workbench.session import journal, undoing
+from workbench.workspace import checkpoints, undo, writes
+from workbench.workspace.paths import Workspace
+
+
+async def test_undo_and_redo_are_exact_and_repeatable(agent, server, project, cli):
+    project["a"], project["d/b"], project["d/bin"], project["gone/c"] = (
+        "\ufeff1\r\n",
+        "b",
+        b"\0\xff",
+        "c",
+    )
+    (project.root / "link").symlink_to("a")
+    states = [project.state()]
+    for reply in (
+        edit("a", "1", "2")
+        + write("new/deep/n", "n\n")
+        + call("move_file", path="d", to="e/d")
+        + edit("a", "2", "3"),
+        call("delete_file", path="gone")
+        + command("chmod +x a; rm -r link e; mkdir m e.f; echo x > m/x; echo y > e"),
+    ):
+        server.play(reply, "Done.")
+        await agent.do()
+        states.append(project.state())
+    assert set(agent.states) == {"done"}
+    for word, expected in [("undo", 1), ("undo", 0), ("undo", 0), ("redo", 1), ("redo", 2)]:
+        assert cli(word).returncode == 0
+        assert project.state() == states[expected]
+
+
+async def test_undo_leaves_the_users_work_alone_and_names_it(agent, server, project, cli):
+    project["mine"] = "before"
+    server.play(write("a", "1\n") + write("b", "1\n") + command("echo 1 > c"))
+    agent.answers = [
+        Decision(True),
+        lambda _: project.__setitem__("mine", "between") or Decision(True),
+    ]
+    await agent.do()
+    project["b"] = "by hand"
+    assert "Left b alone" in cli("undo").stdout
+    assert {name: data for name, (_, data) in project.state().items()} == {
+        "b": b"by hand",
+        "mine": b"between",
+    }
+
+
+async def test_a_change_of_ignore_rules_does_not_make_undo_delete_files(agent, server, project):
+    project[".gitignore"], project["secret/key"], project["seen"] = "secret\n", "k", "s"
+    before = project.state()
+    server.play(command("echo seen > .gitignore"))
+    await agent.do()
+    undoing.undo_task(agent.conversation)
+    assert project.state() == before
+
+
+async def test_one_step_can_be_undone_and_a_rewind_may_keep_the_files(agent, server, project):
+    server.play(write("a", "1\n") + write("b", "1\n"), "Done.", write("c", "1\n"), "Done.")
+    await agent.do("First.")
+    await agent.do("Second.")
+    conversation = agent.conversation
+    undoing.undo_call(conversation, agent.results[0].call_id)
+    assert sorted(project.state()) == ["b", "c"]
+    undoing.rewind(conversation, conversation.history.messages[1], with_files=False)
+    await agent.do("Third.")
+    assert "Second." not in server.sent() and "c" in project
+    undoing.rewind(conversation, conversation.history.messages[0], with_files=True)
+    assert list(project.state()) == ["c"]
+
+
+def test_pruning_keeps_what_is_recent_or_among_the_newest(project, monkeypatch):
+    workspace = Workspace(project.root)
+    monkeypatch.setattr(checkpoints, "KEPT_TASKS", 1)
+    for name in "abc":
+        writes.Writer(workspace, name, name).write(name, None, name.encode(), False)
+    writes.tidy(workspace)
+    with checkpoints.Checkpoints(project.root).open() as ledger:
+        assert len(ledger.steps()) == 3
+    monkeypatch.setattr(checkpoints, "KEPT_DAYS", -1)
+    writes.tidy(workspace)
+    assert undo.undo(workspace).restored == ["c"] and undo.undo(workspace) is None
+    assert undo.redo(workspace).restored == ["c"]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_kill_at_any_point_leaves_files_old_or_new_and_the_journal_readable(
+    server, project, cli, seed
+):
+    chance, names = random.Random(seed), [f"f{n}.txt" for n in range(8)]
+    old, new = ("".join(f"{word} {n}\n" for n in range(300)) for word in ("old", "new"))
+    server.letters_per_token = 3000
+    for _ in range(4):
+        for name in names:
+            project[name] = old
+        server.replies.clear()
+        server.play("".join(write(name, new) for name in names))
+        process = subprocess.Popen(
+            [*WORKBENCH, "run", "Go.", "--approve", "all", "--json"],
+            cwd=project.root,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+        )
+        marks = (
+            line for line in process.stdout if b'"approved"' in line or b'"user_message"' in line
+        )
+        for _ in range(chance.randint(1, 8)):
+            next(marks)
+        time.sleep(chance.random() * 0.01)
+        process.kill()
+        process.communicate()
+        after = {name: project[name] for name in names}
+        assert set(after.values()) <= {old, new}
+        server.replies.clear()
+        assert cli("run", "Status?", "--continue").returncode == 0
+        assert "Go." in server.sent()
+        assert {name: project[name] for name in project.state()} == after
+        if new in after.values():
+            cli("undo")
+            assert {project[name] for name in names} == {old}
+
+
+async def test_a_torn_journal_resumes_and_a_second_instance_gets_a_copy(
+    agent, server, project, cli
+):
+    await agent.do("First.")
+    path = agent.conversation.journal.path
+    with path.open("ab") as file:
+        file.write(b'not json\n{"type": "rep')
+    held = path.read_bytes()
+    assert "1 damaged line" in cli("run", "Second.", "--continue").stderr
+    assert "First." in server.sent() and path.read_bytes() == held
+    assert len(cli("sessions").stdout.splitlines()) == 2
+    agent.conversation.journal.close()
+    cli("run", "Third.", "--resume", path.stem)
+    said = [
+        e.text
+        for e in journal.Journal(project.root).resume(path.stem)[0]
+        if isinstance(e, events.UserMessage)
+    ]
+    assert said == ["First.", "Third."]
+
+
+def test_a_disk_that_takes_no_more_gives_a_message_and_no_half_file(server, project, cli):
+    project["a.txt"] = "old\n"
+    server.letters_per_token = 4000
+    server.play(write("a.txt", "new line\n" * 40_000))
+    done = cli(
+        "run",
+        "Go.",
+        "--approve",
+        "all",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2),
+    )
+    assert "not being saved" in done.stderr and "File too large" in done.stderr
+    assert {name: project[name] for name in project.state()} == {"a.txt": "old\n"}

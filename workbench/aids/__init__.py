@@ -1,0 +1,1 @@
+"""Help for a model, each kind behind the one Aid protocol."""

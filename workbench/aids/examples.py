@@ -1,0 +1,66 @@
+"""Worked examples, shown as real turns. Their names are odd, so that no task can share them."""
+
+from workbench.context.history import Entry
+from workbench.dialects.spec import Call
+from workbench.events import Attachment, Reply, ToolResult, UserMessage
+
+# Saying it first is what keeps a small model from copying the file unchanged.
+EDIT = "Say what must change, then write the corrected {}."
+CREATE = "Write {}."
+
+_CODE = 'def zorp(n):\n    return n - n\n\n\ndef blip():\n    return "moon"\n'
+_NOTES = "# Vell\n\n## Kwim\n\n- fum\n"
+_FINISH = Call("example09", "attempt_completion", {"result": "Done."})
+
+
+def turns(coached: bool, native: bool) -> list[Entry]:
+    """A small model does what its examples do and little else, so it gets up to three."""
+    fix = _exchange(
+        "zorp in zorp_demo.py gives 0, but it should double n.",
+        EDIT.format("zorp_demo.py") * coached,
+        Attachment("zorp_demo.py", _CODE),
+        "It subtracts where it must add, so I change - to +.\n",
+        {"zorp_demo.py": _CODE.replace("n - n", "n + n")},
+    )
+    create = _exchange(
+        "I need quib.py with quib(x), which adds 1, and a script vosk.py that runs it on a number.",
+        CREATE.format("quib.py and vosk.py"),
+        None,
+        "",
+        {
+            "quib.py": "def quib(x):\n    return x + 1\n",
+            "vosk.py": "import sys\nfrom quib import quib\n\nprint(quib(int(sys.argv[1])))\n",
+        },
+    )
+    insert = _exchange(
+        'Add a section Plen, with "wug", at the top of vell.md.',
+        EDIT.format("vell.md"),
+        Attachment("vell.md", _NOTES),
+        "I add Plen and keep all the old lines.\n",
+        {"vell.md": _NOTES.replace("## Kwim", "## Plen\n\n- wug\n\n## Kwim")},
+    )
+    if coached and not native:
+        # Finishing in the same reply saves a request, in which the server may read it all again.
+        shown = (create, insert, fix)
+        return [e for ask, reply in shown for e in (ask, Reply("", (*reply.parts, _FINISH)))]
+    return [entry for shown in [create] * coached + [fix] for entry in _with_results(*shown)]
+
+
+def _exchange(
+    task: str, hint: str, shown: Attachment | None, prose: str, files: dict[str, str]
+) -> tuple[UserMessage, Reply]:
+    calls = [
+        Call(f"example0{at}", "write_to_file", {"path": path, "content": content})
+        for at, (path, content) in enumerate(files.items())
+    ]
+    return UserMessage("", "", task, (shown,) if shown else (), hint=hint), Reply(
+        "", (prose, *calls)
+    )
+
+
+def _with_results(ask: UserMessage, reply: Reply) -> list[Entry]:
+    results = [
+        ToolResult(c.id, c.tool, True, f"Saved {c.subject}.", "done", c.subject)
+        for c in reply.calls
+    ]
+    return [ask, reply, *results, Reply("", ("Done.",))]

@@ -1,0 +1,1 @@
+"""What a parser can tell about source text."""

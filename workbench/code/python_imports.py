@@ -1,0 +1,50 @@
+"""Adding the imports that a Python file plainly lacks."""
+
+import ast
+import builtins
+import symtable
+import sys
+import warnings
+from pathlib import PurePosixPath
+
+from workbench.code import grafts, syntax
+
+
+def completed(path: str, text: str, old: str, modules: dict[str, str]) -> str:
+    """Names are looked for in the standard library, and in those `modules` that lie beside it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            missing = _undefined(symtable.symtable(text, path, "exec"))
+            tree = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return text
+    if "import *" in text:
+        return text
+    dotted = {ast.unparse(n.value) for n in ast.walk(tree) if isinstance(n, ast.Attribute)}
+    beside = {
+        PurePosixPath(other).stem: {d.name for d in syntax.definitions(other, code) if not d.owner}
+        for other, code in modules.items()
+        if other.endswith(".py") and PurePosixPath(other).parent == PurePosixPath(path).parent
+    }
+    imports = []
+    for name in sorted(missing - {d.name for d in syntax.definitions(path, old)}):
+        homes = [module for module, names in beside.items() if name in names]
+        if name in dotted and (name in sys.stdlib_module_names or name in beside):
+            imports.append(f"import {name}")
+        elif len(homes) == 1 and len(PurePosixPath(path).parts) == 1:  # so it is in no package
+            imports.append(f"from {homes[0]} import {name}")
+    return grafts.with_imports(text, imports)
+
+
+def _undefined(module: symtable.SymbolTable) -> set[str]:
+    used: set[str] = set()
+    bound = set(dir(builtins))
+    tables = [module]
+    while tables:
+        table = tables.pop()
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            if table is module or symbol.is_global():
+                defined = symbol.is_assigned() or symbol.is_imported()
+                (bound if defined else used).add(symbol.get_name())
+    return used - bound

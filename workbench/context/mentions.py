@@ -1,0 +1,92 @@
+"""`@path`, `@path:10-40` and `@folder/` in a message."""
+
+import re
+
+from workbench.events import Attachment
+from workbench.models import images
+from workbench.problem import Problem
+from workbench.tools import list_files, read_file
+from workbench.tools.tool import ToolAccess, version
+from workbench.workspace import textfile
+from workbench.workspace.paths import Workspace, is_secret
+from workbench.workspace.tree import Walk
+
+_MENTION = re.compile(r'(?<![A-Za-z0-9_@.`])@(?:"([^"\n]+)"|([^\s"]{1,300}))')
+_RANGE = re.compile(r":(\d{1,9})(?:-(\d{1,9}))?")
+_MIN_ROOM = 300
+_MAX_FOLDER_FILES = 40
+
+
+def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment], list[str]]:
+    """The attachments and images that a message names. An `@word` that is no path is just text."""
+    attachments: list[Attachment] = []
+    pictures = []
+    for name, first, last in dict.fromkeys(
+        filter(None, (_target(workspace, m) for m in _MENTION.finditer(text)))
+    ):
+        path = workspace.root / name
+        if path.suffix.lower() in images.SUFFIXES and path.is_file():
+            pictures.append(images.encoded(path))
+            continue
+        if limit < _MIN_ROOM:
+            raise Problem(
+                f"The context has no room for @{name}. "
+                f"Attach less, or a range such as @{name}:1-40."
+            )
+        if path.is_dir():
+            found = _folder(workspace, name, limit)
+        else:
+            found = [of_file(name, textfile.read(workspace, name) or "", limit, first, last)]
+        limit -= sum(len(attachment.text.encode()) for attachment in found)
+        attachments += found
+    return attachments, pictures
+
+
+def of_file(name: str, text: str, limit: int, first: int = 0, last: int = 0) -> Attachment:
+    shown = read_file.page(name, text, first, last, limit)
+    if shown == textfile.plain(text) or not text:
+        return Attachment(name, shown, {name: version(text)})
+    lines, _, note = shown.rpartition("\n")  # a note among the lines would be copied as code
+    return Attachment(f"{name} {note}", lines, {name: version(text)})
+
+
+def _target(workspace: Workspace, mention: re.Match[str]) -> tuple[str, int, int] | None:
+    """The longest start of the mention that exists, since punctuation or Japanese may follow."""
+    written = mention[1] or mention[2]
+    for end in range(len(written), 0, -1):
+        start, rest = written[:end], written[end:]
+        if rest and (mention[1] or re.match(r"\.?[\w/-]", rest, re.ASCII)):
+            continue
+        try:
+            exists = (workspace.root / start).exists()
+        except (OSError, ValueError):
+            continue
+        if exists and (start.strip("./") or not rest):
+            lines = _RANGE.match(rest or mention.string[mention.end() : mention.end() + 20])
+            first, last = (int(lines[1]), int(lines[2] or lines[1])) if lines else (0, 0)
+            return workspace.admit(start), first, last
+    return None
+
+
+def _folder(workspace: Workspace, name: str, limit: int) -> list[Attachment]:
+    """The listing, then whole files while they fit."""
+    listing = list_files.plan(
+        {"path": name, "recursive": "true"}, ToolAccess(workspace, max(limit // 3, 600))
+    )
+    attachments: list[Attachment] = []
+    limit -= len(listing.output.encode())
+    note = ""
+    for count, file in enumerate(Walk(workspace, name).files()):
+        try:
+            secret = is_secret(file) or is_secret(workspace.admit(file))
+            text = None if secret else textfile.read(workspace, file)
+        except (Problem, OSError):
+            text = None
+        if text is None or len(text.encode()) > limit or count >= _MAX_FOLDER_FILES:
+            note = "\n(Not all are shown below. Read the others if you need them.)"
+            if count >= _MAX_FOLDER_FILES:
+                break
+            continue
+        attachments.append(of_file(file, text, limit + 10**6))
+        limit -= len(text.encode()) + len(file) + 12
+    return [Attachment(f"{name}/", listing.output + note), *attachments]

@@ -1,0 +1,156 @@
+"""From the history to a request in one dialect. Only its end ever changes between steps."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import PurePath
+
+from workbench import system
+from workbench.aids import examples
+from workbench.config import Dialect
+from workbench.context.history import Entry
+from workbench.dialects import asking
+from workbench.dialects.markers import disarmed
+from workbench.dialects.spec import Call, Toolset
+from workbench.events import Attachment, Nudge, Reply, ToolResult, UserMessage
+from workbench.models.active import ActiveModel
+from workbench.models.chat import Message, NativeCall, Request
+from workbench.tools.new_content import UNCHANGED
+
+BULK = 300  # characters from which an output or argument is worth dropping
+
+_ROLE = (
+    "You are a pair programmer in the user's project, on {system} with the {shell} shell. "
+    "Paths are relative to the project. The user reviews each change and command.\n"
+    "Read a file before you change it, unless it is shown. Write complete code, no placeholders. "
+    "For a new project, write all its files in one reply, with configuration, a build script and "
+    "a README on features, layout, building and running.\n"
+    "Use the user's language. To answer a question, or when the work is done, reply in plain text."
+)
+_BRIEF_ROLE = (
+    "You are a pair programmer on {system} with {shell}. Write complete code. For a new project, "
+    "write all its files and a README. Answer a question in plain text, in the user's language."
+)
+
+
+class Prompt:
+    def __init__(self, model: ActiveModel, tools: Toolset, extras: Iterable[str]) -> None:
+        self._model, self._tools, self._extras = model, tools, extras
+        self._dialect: Dialect = model.dialect
+
+    def system_text(self) -> str:
+        brief = self._model.needs("coaching")  # it learns from its examples, not from rules
+        role = (_BRIEF_ROLE if brief else _ROLE).format(
+            system=system.NAME, shell=PurePath(system.shell()).stem
+        )
+        how = asking.instructions(self._dialect, self._tools.specs, brief)
+        return "\n\n".join(filter(None, [role, how, *map(disarmed, self._extras)]))
+
+    def opening(self) -> list[Message]:
+        """The start that every request shares."""
+        model, native = self._model, self._dialect == "native"
+        shown = (
+            examples.turns(model.needs("coaching"), native)
+            if model.profile.uses("examples")
+            else []
+        )
+        return [Message("system", self.system_text()), *self.messages(shown, ())]
+
+    def request(self, entries: list[Entry], dropped: Collection[str]) -> Request:
+        native = self._dialect == "native"
+        schemas = [asking.schema(spec) for spec in self._tools.specs] if native else []
+        return self._model.request(self.opening() + self.messages(entries, dropped), schemas)
+
+    def messages(self, entries: list[Entry], dropped: Collection[str]) -> list[Message]:
+        messages: list[Message] = []
+        made: dict[str, NativeCall] = {}
+        as_text: list[str] = []  # results wait here, so that nothing parts a call from its own
+
+        def flush() -> None:
+            if as_text:
+                messages.append(Message("user", "\n\n".join(as_text)))
+                as_text.clear()
+
+        # A small model would copy a write that came to nothing, too.
+        futile = {
+            entry.call_id
+            for entry in entries
+            if isinstance(entry, ToolResult)
+            and self._model.small
+            and (entry.state == "failed" or entry.output.endswith(UNCHANGED))
+        }
+        for entry in entries:
+            if not isinstance(entry, ToolResult):
+                flush()
+            match entry:
+                case UserMessage():
+                    messages.append(self._user(entry, entry.id in dropped))
+                case Nudge():
+                    messages.append(Message("user", disarmed(entry.text)))
+                case Reply():
+                    reply = self._assistant(entry, entry.id in dropped, futile)
+                    made = {call.id: call for call in reply.calls}
+                    messages += [reply] if reply.content or reply.calls else []
+                case ToolResult():
+                    output = disarmed(_stub(entry) if entry.call_id in dropped else entry.output)
+                    if entry.call_id in made:
+                        messages.append(Message("tool", output, answers=made[entry.call_id]))
+                    else:
+                        subject = f" for '{entry.subject}'" if entry.subject else ""
+                        as_text.append(
+                            f"[{entry.tool or 'call'}{disarmed(subject)}] Result:\n{output}"
+                        )
+        flush()
+        return messages
+
+    def _user(self, message: UserMessage, dropped: bool) -> Message:
+        if dropped:
+            labels = ", ".join(attachment.label for attachment in message.attachments)
+            shown = [f"({labels}: no longer shown, to save room.)"] if labels else []
+        else:
+            shown = [attached(attachment) for attachment in message.attachments]
+        text = "\n\n".join(filter(None, [*shown, message.text, message.hint]))
+        sees = "vision" in self._model.info.abilities and not dropped
+        return Message("user", disarmed(text), images=message.images if sees else ())
+
+    def _assistant(self, reply: Reply, dropped: bool, futile: set[str]) -> Message:
+        # A broken or shortened call is left out whole, since a model copies what it seems to have
+        # written. Its result still tells what happened.
+        parts = [
+            p
+            for p in reply.parts
+            if isinstance(p, str) or not (p.fault or (dropped and is_bulky(p)))
+        ]
+        writes = [call for call in reply.calls if "content" in call.arguments]
+        if writes and all(call.id in futile for call in writes):
+            parts = []
+        thinks = "thinking" in self._model.info.abilities and not dropped
+        thinking = reply.thinking if thinks else ""
+        if self._dialect != "native":
+            text = ""
+            for part in parts:
+                if isinstance(part, Call):
+                    text += "\n" * text.endswith(">") + asking.written(self._dialect, part)
+                else:
+                    text += part
+            return Message("assistant", disarmed(text.strip()), thinking)
+        calls = tuple(
+            NativeCall(p.tool, asking.json_arguments(spec, p), p.id)
+            for p in parts
+            if isinstance(p, Call) and (spec := self._tools.find(p.tool))
+        )
+        return Message("assistant", disarmed(reply.prose), thinking, calls=calls)
+
+
+def attached(attachment: Attachment) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", attachment.text))])
+    text = attachment.text.removesuffix("\n")
+    return f"{attachment.label}:\n{fence}\n{text}\n{fence}"
+
+
+def is_bulky(call: Call) -> bool:
+    return any(len(value) > BULK for value in call.arguments.values())
+
+
+def _stub(result: ToolResult) -> str:
+    first = "" if result.tool == "read_file" else result.output[:100].partition("\n")[0] + "\n"
+    return f"{first}(Output dropped to save room.) {result.correction}".rstrip()

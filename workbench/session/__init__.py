@@ -1,0 +1,1 @@
+"""The one object that a front end talks to, and what it keeps."""

@@ -1,0 +1,47 @@
+"""A conversation as a Markdown file."""
+
+from pathlib import Path
+
+from workbench import events, storage
+from workbench.context.prompt import attached
+from workbench.problem import Problem
+from workbench.session.conversation import Conversation
+from workbench.tools import proposals
+from workbench.visible import visible
+
+
+def export(conversation: Conversation, name: str) -> Path:
+    """Write it where the user says, or else among our own data. No file is overwritten."""
+    root = conversation.workspace.root
+    path = root / Path(name).expanduser() if name else conversation.journal.path.with_suffix(".md")
+    if name and path.exists():
+        raise Problem(f"{path} already exists. Give another name.")
+    if not conversation.history.messages:
+        raise Problem("There is nothing to export yet.")
+    sections = filter(None, map(_section, conversation.history.events))
+    storage.write_atomically(
+        path, (visible("\n\n".join(sections).replace("\r\n", "\n")) + "\n").encode()
+    )
+    return path
+
+
+def _section(event: events.Event) -> str:
+    match event:
+        case events.UserMessage():
+            return f"## You\n\n{event.text}"
+        case events.Reply():
+            said = [
+                call.arguments.get("result") or call.arguments.get("question")
+                for call in event.calls
+            ]
+            text = "\n\n".join(filter(None, [event.prose, *said]))
+            return f"## Model\n\n{text}" if text else ""
+        case events.Proposed(proposal=proposal):
+            return attached(
+                events.Attachment(proposals.title(proposal), proposals.detail(proposal))
+            )
+        case events.ToolResult():
+            return attached(
+                events.Attachment(f"{event.tool} {event.subject} ({event.state})", event.output)
+            )
+    return ""
