@@ -107,6 +107,7 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
         add(
             "--host", metavar="URL", help="an Ollama, or an OpenAI-compatible address ending in /v1"
         )
+    add("--debug", action="store_true", help="log requests, retries and errors to debug.log")
 
 
 def _positive(text: str) -> int:

@@ -33,6 +33,7 @@ class Request(Struct, frozen=True):
     tools: list[Json] = []
     options: Json = {}  # under Ollama's names
     think: bool | str | None = None
+    schema: Json | None = None  # a JSON Schema that the reply must fit
 
 
 class Ending(Struct, frozen=True):

@@ -1,6 +1,8 @@
 """HTTP to a model server, with its failures put into our words."""
 
 import json
+import logging
+import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -14,6 +16,8 @@ from workbench.problem import UsageProblem
 
 CONNECT_SECONDS = 5
 QUERY_SECONDS = 30
+
+_log = logging.getLogger(__name__)
 
 
 class Connection:
@@ -50,13 +54,20 @@ class Connection:
         self, method: str, path: str, patience: float | None, **content: Any
     ) -> AsyncIterator[httpx.Response]:
         timeout = httpx.Timeout(patience, connect=CONNECT_SECONDS)
+        if _log.isEnabledFor(logging.DEBUG):
+            body = json.dumps(content.get("json") or {}, ensure_ascii=False)
+            _log.debug("%s %s%s %s", method, self.address, path, body)
+        started, status = time.monotonic(), "no answer"
         try:
             async with self._http.stream(method, path, timeout=timeout, **content) as response:
+                status = str(response.status_code)
                 if not response.is_success:
                     await response.aread()
+                    status += f" {response.text[:2000]!r}"
                     raise problem_from(_error_text(response), response.status_code)
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            status = repr(error)
             cause = f" ({error})" if "SSL" in str(error) else ""
             raise ServerProblem(
                 Fault.UNREACHABLE,
@@ -67,8 +78,11 @@ class Connection:
             raise ServerProblem(
                 Fault.BUSY, f"{self.address} did not answer in {patience} s. Restart the server."
             ) from None
-        except httpx.HTTPError:
+        except httpx.HTTPError as error:
+            status += f", then {type(error).__name__}"  # its text can quote a header, so a key
             raise ServerProblem(Fault.DROPPED, "The connection to the server dropped.") from None
+        finally:
+            _log.debug("%s %s: %s in %.2f s", method, path, status, time.monotonic() - started)
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -78,6 +92,8 @@ class Connection:
             value = json.loads(data)
         except ValueError:
             value = None
+        if not isinstance(value, dict) or value.get("error"):
+            _log.debug("The server sent %r", data[:2000])
         if not isinstance(value, dict):
             raise ServerProblem(
                 Fault.DROPPED,

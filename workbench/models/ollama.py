@@ -45,6 +45,8 @@ class Ollama:
         }
         if request.tools:
             body["tools"] = request.tools
+        if request.schema is not None:
+            body["format"] = request.schema
         if request.think is not None:
             body["think"] = request.think
         return body

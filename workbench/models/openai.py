@@ -38,6 +38,9 @@ class OpenAIStyle:
         } | {_OPTION_NAMES.get(key, key): value for key, value in request.options.items()}
         if request.tools:
             body["tools"] = request.tools
+        if request.schema is not None:
+            named = {"name": "reply", "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": named}
         if isinstance(request.think, str):
             body["reasoning_effort"] = request.think
         elif request.think is not None:
