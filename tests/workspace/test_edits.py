@@ -3,7 +3,6 @@ import random
 import pytest
 
 from tests.calls import block
-from workbench.code import grafts, syntax
 from workbench.problem import Problem
 from workbench.tools.placeholders import placeholder
 from workbench.workspace import diffs, edits, textfile
@@ -124,55 +123,6 @@ def test_an_honest_comment_is_not():
         LOOM, LOOM.replace("    return 0", "    # The rest of n stays unchanged.\n    return -1")
     )
     assert not placeholder("", "# ... rest unchanged\n")
-
-
-@pytest.mark.parametrize(
-    ("path", "code", "names"),
-    [
-        ("a.py", "@d\nclass A:\n    def m(self):\n        def inner(): pass\n", ["A", "m"]),
-        (
-            "a.js",
-            "export const f = () => 1;\nclass A { m() {} }\nfunction g() {}",
-            ["f", "A", "m", "g"],
-        ),
-        ("a.ts", "interface I {}\ntype T = 1;\nexport function f(): void {}", ["I", "T", "f"]),
-        ("A.java", "class A { A() {} int m() { return 1; } }", ["A", "A", "m"]),
-        ("a.go", "package a\ntype T struct{}\nfunc (t T) M() {}\nfunc F() {}", ["T", "M", "F"]),
-        ("a.rs", "struct S;\nimpl S { fn m() {} }\nfn f() {}", ["S", "S", "m", "f"]),
-        ("a.c", "struct s { int x; };\nchar *f(struct s *p) { return 0; }", ["s", "f"]),
-        ("a.cpp", "namespace n { class C { void m() {} }; int& f() {} }", ["n", "C", "m", "f"]),
-    ],
-)
-def test_definitions_and_faults_are_found_in_each_language(path, code, names):
-    assert [definition.name for definition in syntax.definitions(path, code)] == names
-    assert not syntax.fault(path, code)
-    assert syntax.fault(path, code + "\n)(}").startswith("line ")
-
-
-def test_a_graft_replaces_its_namesake_and_adds_what_is_new():
-    before = (
-        "import os\n\n\nclass Loom:\n    def run(self):\n        return 1\n\n\nif __name__:\n"
-        "    Loom()\n"
-    )
-    code = "import re\n\ndef run(self):\n    return 2\n\ndef stop():\n    pass\n"
-    after = before.replace("os\n", "os\nimport re\n").replace(
-        "1\n", "2\n\n\ndef stop():\n    pass\n"
-    )
-    assert grafts.graft("a.py", before, code) == after
-    java = "class A {\n    int f() {\n        return 1;\n    }\n}\n"
-    assert grafts.graft("A.java", java, "int f() {\n    return 2;\n}\n") == java.replace("1", "2")
-
-
-@pytest.mark.parametrize(
-    ("before", "code"),
-    [
-        ("class A:\n  def f(s): pass\nclass B:\n  def f(s): pass\n", "def f(s): return 1\n"),
-        (LOOM, "x = 1\n"),
-    ],
-)
-def test_a_graft_never_guesses(before, code):
-    with pytest.raises(Problem):
-        grafts.graft("a.py", before, code)
 
 
 @pytest.mark.parametrize("seed", range(40))

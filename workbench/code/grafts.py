@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from dataclasses import replace
 
 from workbench.code import syntax
 from workbench.code.syntax import Definition
@@ -10,6 +11,21 @@ from workbench.problem import Problem
 _IMPORT = re.compile(r"(import|from \S+ import|#include|use) .*[^({,\\]|const .*= require\(.*\);?")
 _COMMENT = ("#", "//", "/*", "*")
 _TRAILER = ("if __name__", "module.exports")
+# Syntax that only a method has. In Python, Rust and C++ a method looks like a function.
+_METHODS = {
+    "method_definition", "method_declaration", "constructor_declaration", "field_definition",
+    "public_field_definition",
+}  # fmt: skip
+_RECEIVER = re.compile(r"\b(?:def|fn) \w+[^(]*\(\s*(?:&\s*(?:'\w+ )?)?(?:mut )?(self|cls)\b")
+_ONLY_IN_A_CLASS = re.compile(
+    r"(?m)^\s*@(staticmethod|classmethod|[\w.]*(property|abstractmethod|\.setter|\.deleter))\b"
+    r"|\bfn .*\bSelf\b"
+)
+# What sets namesakes apart for good: a Go receiver's type, an impl's trait, a setter from a getter.
+_ROLE = re.compile(
+    r"(?m)^func \((?:\w+ +)?\*?(\w+)|^\s*(?:unsafe )?(impl)\b(?:<.*?>)?\s*(.+ for )?"
+    r"|^\s*@\w+\.(setter|deleter)|^\s*(?:\w+ )*(set) [#\w]+\(\w+[,:)]"
+)
 
 
 def graft(path: str, text: str, code: str) -> str:
@@ -22,7 +38,8 @@ def graft(path: str, text: str, code: str) -> str:
             "content must hold whole functions or classes, and nothing but imports besides."
         )
     for definition in new:
-        text = _put(path, text, definition, new_lines)
+        indented = code.split("\n")[definition.lines.start].startswith((" ", "\t"))
+        text = _put(path, text, definition, new_lines, indented)
     lines = text.split("\n")
     inside = {at for definition in new for at in definition.lines}
     imports = [
@@ -54,7 +71,7 @@ def _split(path: str, code: str) -> tuple[list[str], list[Definition], list[int]
         wrapped = "\n".join(["class W {", *lines, "}"])
         if not syntax.fault(path, wrapped):
             found = [
-                Definition(d.name, "", range(d.lines.start - 1, d.lines.stop - 1), d.heading)
+                replace(d, lines=range(d.lines.start - 1, d.lines.stop - 1))
                 for d in syntax.definitions(path, wrapped)
                 if d.owner == "W"
             ]
@@ -70,42 +87,89 @@ def _split(path: str, code: str) -> tuple[list[str], list[Definition], list[int]
     return lines, found, loose
 
 
-def _put(path: str, text: str, new: Definition, new_lines: list[str]) -> str:
+def _put(path: str, text: str, new: Definition, new_lines: list[str], indented: bool) -> str:
     lines, code = text.split("\n"), new_lines[new.lines.start : new.lines.stop]
-    existing = syntax.definitions(path, text)
-    namesakes = [d for d in existing if d.name == new.name]
+    existing, head = syntax.definitions(path, text), _head(new, new_lines)
+    peers = [d for d in existing if (d.kind in _METHODS) == (new.kind in _METHODS)]
+    namesakes = [d for d in peers if d.name == new.name and _role(_head(d, lines)) == _role(head)]
+    if new.kind in _METHODS:
+        in_class = not path.endswith(".go")
+    else:
+        alike = {d.in_class for d in namesakes if _receiver(_head(d, lines)) == _receiver(head)}
+        in_class = _belongs_in_class(new.name, head, indented, alike, namesakes if alike else peers)
+        namesakes = [d for d in namesakes if d.in_class == in_class]
     if len(namesakes) > 1:
         namesakes = [d for d in namesakes if d.heading == new.heading] or namesakes
     if len(namesakes) > 1:
         raise Problem(f"{path} defines {new.name} more than once. Use replace_in_file.")
     if not namesakes:
-        return _append(path, lines, code, existing)
-    old = namesakes[0].lines
-    if any(
-        d is not namesakes[0]
-        and d.owner == namesakes[0].owner
-        and {d.lines[0], d.lines[-1]} & {old[0], old[-1]}
-        for d in existing
-    ):
-        raise Problem(f"{new.name} shares a line with other code. Use replace_in_file.")
-    lines[old.start : old.stop] = _indented(code, lines[old.start])
+        return _append(path, lines, code, existing, in_class)
+    old = namesakes[0]
+    for other in existing:
+        beside = other is not old and other.owner == old.owner
+        shared = {other.lines[0], other.lines[-1]} & {old.lines[0], old.lines[-1]}
+        if (beside and shared) or (
+            other.name == old.owner != old.name and other.lines[0] in old.lines
+        ):
+            raise Problem(f"{new.name} shares a line with other code. Use replace_in_file.")
+    lines[old.lines.start : old.lines.stop] = _indented(code, lines[old.lines.start])
     return "\n".join(lines)
 
 
-def _append(path: str, lines: list[str], code: list[str], existing: list[Definition]) -> str:
-    outer = [d for d in existing if not d.owner]
-    members = [d for d in existing if d.owner]
-    is_method = "(self" in "".join(code[:2]) or (path.endswith(".java") and "(" in code[0])
-    if is_method and len({d.owner for d in members}) != 1:
+def _belongs_in_class(
+    name: str, head: str, indented: bool, alike: set[bool], rivals: list[Definition]
+) -> bool:
+    """`alike` has `in_class` of each namesake that takes the same receiver, or likewise none."""
+    receiver = _receiver(head)
+    if _ONLY_IN_A_CLASS.search(head) or (indented and (receiver or True in alike)):
+        return True
+    if receiver and len(alike) == 1:
+        return True in alike
+    if receiver == "self" and not alike:
+        return True
+    if indented:
+        doubtful = any(d.in_class for d in rivals)
+    else:
+        doubtful = True in alike and bool(receiver or False not in alike)
+    if doubtful:
+        raise Problem(
+            f"It is not clear whether {name} belongs in a class. Indent it as it must stand in "
+            "the file, or use replace_in_file."
+        )
+    return False
+
+
+def _head(definition: Definition, lines: list[str]) -> str:
+    """Its decorators and heading, and the next line where the parameters start only there."""
+    own = lines[definition.lines.start : definition.lines.stop]
+    at = next((n for n, line in enumerate(own) if line.strip().startswith(definition.heading)), 0)
+    return "\n".join(own[: at + 2 if definition.heading.endswith("(") else at + 1])
+
+
+def _receiver(head: str) -> str:
+    match = _RECEIVER.search(head)
+    return match[1] if match else ""
+
+
+def _role(head: str) -> tuple[str, ...]:
+    match = _ROLE.search(head)
+    return match.groups("") if match else ()
+
+
+def _append(
+    path: str, lines: list[str], code: list[str], existing: list[Definition], in_class: bool
+) -> str:
+    neighbours = [d for d in existing if (d.in_class if in_class else not d.owner)]
+    if in_class and len({d.owner for d in neighbours}) != 1:
         raise Problem("It is not clear which class this method belongs to. Use replace_in_file.")
-    if neighbours := members if is_method else outer:
+    if neighbours:
         last = neighbours[-1].lines
         at, code = last.stop, _indented(code, lines[last.start])
     else:
-        end = len(lines) - (lines[-1] == "")
+        end = len(lines) if lines[-1] else len(lines) - 1
         at = next((n for n, line in enumerate(lines) if line.startswith(_TRAILER)), end)
-    gap = 2 if path.endswith(".py") and not is_method else 1
-    lines[at:at] = [""] * gap * bool(at) + code
+    gap = ["", ""] if path.endswith(".py") and not in_class else [""]
+    lines[at:at] = gap + code if at else code
     return "\n".join(lines)
 
 

@@ -3,12 +3,15 @@
 import ast
 import importlib
 import json
+import re
 import tomllib
 import warnings
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
+
+from workbench.code import downgrades
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -51,6 +54,25 @@ _WRAPPERS = {
     "template_declaration",
     "lexical_declaration",
 }
+_NAMESPACES = {"mod_item", "namespace_definition", "internal_module"}
+
+# The programs that read these files allow comments and trailing commas.
+_JSON_WITH_COMMENTS = re.compile(
+    r"""(?ix) \.jsonc$ | ([tj]sconfig|typescript-config)[^/]*(/[^/]*)?$ | -theme\.json$
+    | (^|/) \.(vscode|devcontainer|zed|cursor)/
+    | (^|/) \.? (\w+rc|devcontainer|deno|turbo|nx|project|angular|rush|tslint|typedoc|tsdoc|cspell
+        |api-extractor|babel\.config|renovate|markdownlint|pyrightconfig|language-configuration
+        |keybindings|appsettings|launchsettings|global|omnisharp|wrangler) (\.[\w-]+)? \.json$"""
+)
+_C_TEXT = re.compile(
+    r"""(?sx) //[^\n]* | /\*.*?\*/ | R"(\w*)\(.*?\)\1" | "(\\.|[^"\\\n])*"
+    | (?<![0-9])'(\\.|[^'\\\n]){1,10}'"""
+)
+# Signs of macros, or of Objective-C. With them, nearly any order of words can be valid.
+_MACRO = re.compile(
+    r"""(?mx) ^[ \t]*\#[ \t]*(if|define) | \b(?!NULL\b)[A-Z][A-Z\d_]{2,}\b | \b_[_A-Z]
+    | \b(va_arg|offsetof|\w*for_?each\w*)\b | ^@"""
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +81,8 @@ class Definition:
     owner: str  # the class or the like that holds it
     lines: range  # counted from 0
     heading: str
+    kind: str = ""  # the grammar's name for it
+    in_class: bool = False  # as opposed to a namespace, or nothing
 
 
 def has_grammar(path: str) -> bool:
@@ -67,48 +91,123 @@ def has_grammar(path: str) -> bool:
 
 def definitions(path: str, text: str) -> list[Definition]:
     """Top-level definitions and their members, in order. `text` has LF line ends."""
-    root = _parse(path, text)
+    grammar = _GRAMMARS.get(PurePosixPath(path).suffix.lower())
+    if not grammar or len(text) > MAX_CHARACTERS:
+        return []
     found, lines = [], text.split("\n")
-    stack = [(root, "")] if root else []
+    stack = [(_parse(grammar, text), "", False)]
     while stack:
-        node, owner = stack.pop()
+        node, owner, in_class = stack.pop()
         if name := _name(node):
             outer = node
             while outer.parent and outer.parent.type in _WRAPPERS:
                 outer = outer.parent
             (first, _), (last, column) = outer.start_point, outer.end_point
             heading = lines[(node.child_by_field_name("name") or node).start_point[0]].strip()
-            found.append(Definition(name, owner, range(first, last + bool(column)), heading[:160]))
+            span = range(first, last + 1 if column else last)
+            found.append(Definition(name, owner, span, heading[:160], node.type, in_class))
             if node.type not in _CONTAINERS:
                 continue
+            owner, in_class = name, node.type not in _NAMESPACES
         if node.type not in _LAMBDAS:
-            stack += [(child, name or owner) for child in reversed(node.named_children)]
+            stack += [(child, owner, in_class) for child in reversed(node.named_children)]
     return found
 
 
 def fault(path: str, text: str) -> str:
-    """The first syntax error, or nothing if the text parses or we have no parser for it."""
-    suffix = PurePosixPath(path).suffix.lower()
+    """The first syntax error. Nothing if the text parses, or if our parsers cannot tell."""
+    suffix, text = PurePosixPath(path).suffix.lower(), text.removeprefix("\ufeff")
     try:
-        if suffix == ".json":
-            json.loads(text)
+        if suffix in (".json", ".jsonc"):
+            _load_json(path, text)
         elif suffix == ".toml":
-            tomllib.loads(text)
-        elif _GRAMMARS.get(suffix) == "python" and len(text) <= MAX_CHARACTERS:
-            with warnings.catch_warnings(action="ignore"):
-                ast.parse(text)
+            _load_toml(text)
+        elif suffix in _GRAMMARS and len(text) <= MAX_CHARACTERS:
+            return _source_fault(_GRAMMARS[suffix], text)
+    except ValueError as error:
+        return str(error)
+    except (RecursionError, MemoryError):
+        pass
+    return ""
+
+
+def _load_json(path: str, text: str) -> None:
+    if _JSON_WITH_COMMENTS.search(path):
+        text = downgrades.json_with_comments(text).rstrip() or "{}"
+    json.loads(text, parse_int=str)
+
+
+def _load_toml(text: str) -> None:
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        import tomlkit  # slower, but it knows TOML 1.1
+
+        try:
+            tomlkit.parse(text)
+        except tomlkit.exceptions.TOMLKitError:
+            raise error from None
+
+
+def _source_fault(grammar: str, text: str) -> str:
+    if grammar == "python":
+        return _python_fault(text) and _python_fault(
+            downgrades.source(grammar, _without_interpolation(text))
+        )
+    if not (found := _tree_fault(grammar, text)):
+        return ""
+    if grammar in ("c", "cpp"):
+        if not _tree_fault("c", text):  # a .h file can be either language
             return ""
+        return _bracket_fault(text) if _MACRO.search(_C_TEXT.sub("", text)) else found
+    if grammar == "javascript" and "@flow" in text:
+        return ""
+    return _tree_fault(grammar, downgrades.source(grammar, text))
+
+
+def _python_fault(text: str) -> str:
+    """From Python's own parser, since tree-sitter lets wrong indentation pass."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
     except SyntaxError as error:
-        return f"line {error.lineno}: {error.msg}"
-    except (ValueError, RecursionError, MemoryError) as error:
-        return str(error) or "nested too deeply"
-    node = _parse(path, text)
-    if not node or not node.has_error:
+        if not re.match(r"\w+ unpacking cannot be used in .*comprehension", error.msg):  # 3.15 can
+            return f"line {error.lineno}: {error.msg}"
+    return ""
+
+
+def _without_interpolation(text: str) -> str:
+    """Empty each well-formed f-string and t-string, since newer Pythons allow more in them."""
+    data, stack = bytearray(text.encode()), [_parse("python", text)]
+    while stack:  # from the end, so that earlier offsets hold
+        node = stack.pop()
+        span = slice(node.start_byte, node.end_byte)
+        if node.type == "string" and not node.has_error and re.match(rb"(?i)r?[ft]", data[span]):
+            data[span] = b'"""' + b"\n" * data[span].count(b"\n") + b'"""'
+        else:
+            stack += node.children
+    return data.decode()
+
+
+def _tree_fault(grammar: str, text: str) -> str:
+    node = _parse(grammar, text)
+    if not node.has_error:
         return ""
     while broken := next((child for child in node.children if child.has_error), None):
         node = broken
     what = f"missing {node.type}" if node.is_missing else "invalid syntax"
     return f"line {node.start_point[0] + 1}: {what}"
+
+
+def _bracket_fault(text: str) -> str:
+    """All that can be told of C before its macros are expanded."""
+    if re.search(r"(?m)^[ \t]*#[ \t]*(el|if 0)", text):  # each branch may open the same block
+        return ""
+    code = re.sub(r"(?m)^[ \t]*#(?:\\\n|.)*", "", _C_TEXT.sub("", text))
+    for opening, closing in ("{}", "()"):
+        if code.count(opening) != code.count(closing):
+            return f"it has {code.count(opening)} `{opening}` but {code.count(closing)} `{closing}`"
+    return ""
 
 
 def _name(node: "Node") -> str:
@@ -128,10 +227,7 @@ def _name(node: "Node") -> str:
     return (named.text or b"").decode() if named else ""
 
 
-def _parse(path: str, text: str) -> "Node | None":
-    grammar = _GRAMMARS.get(PurePosixPath(path).suffix.lower())
-    if not grammar or len(text) > MAX_CHARACTERS:
-        return None
+def _parse(grammar: str, text: str) -> "Node":
     from tree_sitter import Parser
 
     return Parser(_language(grammar)).parse(text.encode()).root_node
