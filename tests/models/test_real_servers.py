@@ -69,8 +69,8 @@ class Real:
         self.program = folder / "ollama" / "bin" / "ollama"
         self.environment["OLLAMA_MODELS"] = str(folder / "ollama-models")
         self.weights = max(
-            folder.glob("ollama-models/blobs/*"),
-            key=lambda p: p.stat().st_mtime * (p.read_bytes()[:4] == b"GGUF"),
+            (p for p in folder.glob("ollama-models/blobs/*") if p.read_bytes()[:4] == b"GGUF"),
+            key=lambda p: p.stat().st_mtime,
         )
         self.url = f"http://127.0.0.1:{self.port}"
 

@@ -71,11 +71,8 @@ async def _server(plan: Launch, findings: _Findings) -> None:
             if isinstance(client, Ollama):
                 version = await client.version()
                 old = (0, 0, 0) < tuple(map(int, re.findall(r"\d+", version)[:3])) < _OLDEST
-                findings.add(
-                    "version",
-                    f"Ollama {version}.",
-                    "Upgrade to 0.12.6 or later: this one cuts long prompts silently." * old,
-                )
+                fix = "Upgrade to 0.12.6 or later: this one cuts long prompts silently."
+                findings.add("version", f"Ollama {version}.", fix if old else "")
             what = "model"
             await _model(client, plan, findings)
         except Problem as problem:
@@ -86,16 +83,15 @@ async def _model(client: Client, plan: Launch, findings: _Findings) -> None:
     name = plan.model or plan.config.settings.model
     info = await (client.show(name) if name else clients.default_model(client))
     model = ActiveModel.of(client, info, plan.config.settings.dialect)
-    fix = "Its prompts leave this machine. Choose a local model to keep them here." * info.cloud
+    fix = ""
+    if info.cloud:
+        fix = "Its prompts leave this machine. Choose a local model to keep them here."
     if model.dialect == "native" and "tools" not in info.abilities:
         fix = f"It refuses tools. Use the auto dialect, or `workbench tune {info.name}`."
     findings.add("model", f"{info.name}, in the {model.dialect} dialect.", fix)
     small = model.window < profiles.WINDOWS[-1]
-    findings.add(
-        "context",
-        f"{model.window:,} tokens.",
-        "That is little room. Choose a model or a context of 8,192 or more." * small,
-    )
+    fix = "That is little room. Choose a model or a context of 8,192 or more."
+    findings.add("context", f"{model.window:,} tokens.", fix if small else "")
     if is_local(client.url) and not info.cloud:
         needed, memory = info.size + info.cache_bytes_per_token * model.window, system.memory()
         fix = (
@@ -105,7 +101,7 @@ async def _model(client: Client, plan: Launch, findings: _Findings) -> None:
         findings.add(
             "memory",
             f"It needs about {size(needed)} of {size(memory)}.",
-            fix * (needed > memory * profiles.MEMORY_SHARE),
+            fix if needed > memory * profiles.MEMORY_SHARE else "",
         )
 
 

@@ -1,6 +1,7 @@
 """Starting an Ollama on this machine when none is running, and stopping it again."""
 
 import asyncio
+import logging
 import os
 import shutil
 import subprocess
@@ -15,6 +16,8 @@ from workbench.models.chat import Client, Fault, ServerProblem
 from workbench.models.host import is_local
 from workbench.models.ollama import Ollama
 from workbench.problem import Problem
+
+_log = logging.getLogger(__name__)
 
 START_SECONDS = 60
 
@@ -64,6 +67,7 @@ async def start(ollama: str, client: Ollama, stack: AsyncExitStack) -> None:
     env = os.environ | {"OLLAMA_HOST": urlsplit(client.url).netloc}
     if Path(ollama).is_relative_to(private_folder()):
         env.setdefault("OLLAMA_MODELS", str(storage.data_folder() / "ollama-models"))
+    _log.info("Starting %s; its log is %s", ollama, log)
     with log.open("wb") as output:
         process = subprocess.Popen(
             [ollama, "serve"],

@@ -38,7 +38,8 @@ def written(base: str, parameters: dict[str, list[str]], template: str) -> str:
         lines += [
             f'PARAMETER {key} "{v}"' if key == "stop" else f"PARAMETER {key} {v}" for v in values
         ]
-    lines += [f'TEMPLATE """{template}"""'] * bool(template)
+    if template:
+        lines.append(f'TEMPLATE """{template}"""')
     return "\n".join(lines) + "\n"
 
 

@@ -1,6 +1,7 @@
 """Ollama's own API."""
 
 import asyncio
+import logging
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
@@ -20,6 +21,8 @@ from workbench.models.chat import (
 from workbench.models.connection import Connection
 from workbench.problem import Problem
 from workbench.visible import encodable
+
+_log = logging.getLogger(__name__)
 
 KEEP_ALIVE_MINUTES = 30
 
@@ -91,7 +94,9 @@ class Ollama:
         shown = await asyncio.gather(
             *(self._describe(entry["name"], entry) for entry in installed), return_exceptions=True
         )
-        # One broken model must not hide the others.
+        for error in shown:
+            if isinstance(error, Exception):  # one broken model must not hide the others
+                _log.warning("A model is left out of the list: %r", error)
         models = [m for m in shown if isinstance(m, Model) and "completion" in m.abilities]
         try:
             running = (await self.connection.query("GET", "/api/ps")).get("models") or []

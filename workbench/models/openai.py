@@ -108,14 +108,17 @@ class OpenAIStyle:
 
 def _model(entry: Json, props: Json) -> Model:
     meta = entry.get("meta") or {}
-    tools = (props.get("chat_template_caps") or {}).get("supports_tool_calls", True)
-    vision = (props.get("modalities") or {}).get("vision", False)
+    abilities = ["completion"]
+    if (props.get("chat_template_caps") or {}).get("supports_tool_calls", True):
+        abilities.append("tools")
+    if (props.get("modalities") or {}).get("vision"):
+        abilities.append("vision")
     served = (props.get("default_generation_settings") or {}).get("n_ctx")
     return Model(
         name=entry["id"],
         size=meta.get("size", 0),
         parameter_count=meta.get("n_params", 0),
-        abilities=("completion", *["tools"] * tools, *["vision"] * vision),
+        abilities=tuple(abilities),
         trained_context=meta.get("n_ctx_train", 0),
         served_context=served or entry.get("max_model_len") or 0,
         loaded=True,

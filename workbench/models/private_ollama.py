@@ -25,9 +25,9 @@ async def install(progress: Progress) -> None:
 
     folder, cache = local_server.private_folder(), storage.data_folder() / "downloads" / "conda"
     machine = rattler.VirtualPackage.detect()
-    has_cuda = any(package.into_generic().name.normalized == "__cuda" for package in machine)
-    # On a Mac the one build uses Metal.
-    specs = [f"ollama >={_OLDEST} cuda*"] * has_cuda + [f"ollama >={_OLDEST}"]
+    specs = [f"ollama >={_OLDEST}"]  # on a Mac the one build uses Metal
+    if any(package.into_generic().name.normalized == "__cuda" for package in machine):
+        specs.insert(0, f"ollama >={_OLDEST} cuda*")
     try:
         for spec in specs:
             progress("choosing a build", 0, 0)

@@ -75,7 +75,7 @@ async def get_ready(client: Ollama, stack: AsyncExitStack, guide: Guide, wanted:
     await ensure_server(client, stack, guide)
     if wanted:
         installed = [entry["name"] for entry in await client.installed()]
-        names = [wanted] + [importing.name_for(wanted)] * is_import(wanted)
+        names = [wanted, importing.name_for(wanted)] if is_import(wanted) else [wanted]
         found = next((name for name in installed if any(same_name(name, n) for n in names)), None)
         return found or await get(client, guide, wanted)
     with suppress(ServerProblem):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from workbench.models import profiles
-from workbench.models.chat import Client
+from workbench.models.chat import Client, Model
 from workbench.models.host import is_local
 from workbench.visible import size
 
@@ -25,8 +25,6 @@ async def summaries(client: Client) -> list[Summary]:
     saved, found = profiles.load().models, []
     for model in sorted(await client.models(), key=lambda model: model.name):
         profile = saved.get(model.name, profiles.Profile())
-        place = f"loaded, {model.gpu_share:.0%} GPU" if model.gpu_share else "loaded, CPU"
-        place = "loaded" if model.served_context else place
         found.append(
             Summary(
                 model.name,
@@ -36,8 +34,18 @@ async def summaries(client: Client) -> list[Summary]:
                 profiles.window_for(model, profile, is_local(client.url)),
                 profiles.dialect_for(model, profile),
                 " ".join(a for a in model.abilities if a not in ("completion", "insert")),
-                "cloud: not private" if model.cloud else place * model.loaded,
+                _place(model),
                 model.cloud,
             )
         )
     return found
+
+
+def _place(model: Model) -> str:
+    if model.cloud:
+        return "cloud: not private"
+    if not model.loaded:
+        return ""
+    if model.served_context:
+        return "loaded"
+    return f"loaded, {model.gpu_share:.0%} GPU" if model.gpu_share else "loaded, CPU"

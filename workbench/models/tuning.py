@@ -63,9 +63,9 @@ async def plan(
         profiles.window_for(m, profiles.Profile(), is_local(client.url)) for m in (model, untuned)
     )
     window = min(wanted, model.trained_context or wanted)
-    notes = [f"The context is {window:,} tokens, all that this model was trained for."] * (
-        window < wanted
-    )
+    notes = []
+    if window < wanted:
+        notes.append(f"The context is {window:,} tokens, all that this model was trained for.")
     recipe, note = await _recipe(client, model)
     stops = list(dict.fromkeys(model.parameters.get("stop", []) + recipe.stops)) if recipe else []
     fields: Json = {

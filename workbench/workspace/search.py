@@ -1,5 +1,6 @@
 """Searching the text files of the workspace, within a time limit."""
 
+import logging
 import re
 import time
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from workbench.visible import counted
 from workbench.workspace import textfile
 from workbench.workspace.paths import Workspace, is_secret
 from workbench.workspace.tree import Walk
+
+_log = logging.getLogger(__name__)
 
 SECONDS = 10.0
 SECONDS_PER_FILE = 2.0
@@ -54,7 +57,7 @@ class Search:
         skipped = (
             f"(Skipped {counted(self._skipped, 'file')}: secret, binary, linked or too large.)"
         )
-        return [self._stopped, skipped * bool(self._skipped), self._walk.note()]
+        return [self._stopped, skipped if self._skipped else "", self._walk.note()]
 
     def _hits(self) -> Iterator[Hit]:
         deadline = time.monotonic() + SECONDS
@@ -64,7 +67,8 @@ class Search:
                 return
             try:
                 text = None if is_link or is_secret(name) else textfile.read(self._workspace, name)
-            except (Problem, OSError):
+            except (Problem, OSError) as error:
+                _log.debug("Not searched: %s", error)
                 text = None
             if text is None:
                 self._skipped += 1

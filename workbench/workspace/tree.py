@@ -1,5 +1,6 @@
 """Walking the workspace without its ignored parts."""
 
+import logging
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from operator import attrgetter
 from workbench.storage import PARTIAL_SUFFIX
 from workbench.workspace import ignores
 from workbench.workspace.paths import Workspace
+
+_log = logging.getLogger(__name__)
 
 
 class Walk:
@@ -27,14 +30,15 @@ class Walk:
             try:
                 with os.scandir(root / prefix) as scan:
                     entries = sorted(scan, key=attrgetter("name"))
-            except OSError:
+            except OSError as error:
+                _log.debug("Not listed: %s", error)
                 self.left_out.append(prefix.rstrip("/"))
                 continue
             if any(entry.name in (".gitignore", ".git") for entry in entries):
                 rules = ignores.own_rules(root / prefix) + rules
             for entry in entries:
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if entry.path in private or _is_ignored(entry, "/" * is_folder, rules):
+                if entry.path in private or _is_ignored(entry, "/" if is_folder else "", rules):
                     self.left_out.append(prefix + entry.name)
                     continue
                 yield prefix + entry.name, entry

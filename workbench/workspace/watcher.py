@@ -1,9 +1,11 @@
 """Noticing when the files that we show change on disk."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from pathlib import Path
+
+_log = logging.getLogger(__name__)
 
 
 async def watch(files: Collection[Path], changed: Callable[[Path], None]) -> None:
@@ -17,12 +19,13 @@ async def watch(files: Collection[Path], changed: Callable[[Path], None]) -> Non
         return
     stop = asyncio.Event()
     try:
-        with suppress(OSError):  # out of watches: the check at the moment of writing still holds
-            async for events in awatch(
-                *existing, recursive=False, watch_filter=None, step=100, stop_event=stop
-            ):
-                for path in {Path(name) for _, name in events}:
-                    if path in files or path.parent in files:
-                        changed(path)
+        async for events in awatch(
+            *existing, recursive=False, watch_filter=None, step=100, stop_event=stop
+        ):
+            for path in {Path(name) for _, name in events}:
+                if path in files or path.parent in files:
+                    changed(path)
+    except OSError as error:  # out of watches: the check at the moment of writing still holds
+        _log.warning("No longer watching files: %s", error)
     finally:
         stop.set()
