@@ -72,7 +72,11 @@ COMMENTED = '{\n  // why\n  "a": ["http://x/*", ",]",], /* and\n so */\n}\n'
         ("a.ts", 'export type * from "a";\ninterface A<in T, out U> {}'),
         ("a.ts", 'import defer * as a from "a";\nclass A { static accessor b = 1 }'),
         ("A.java", "import module java.base;\nclass A {}"),
-        ("a.go", "package a\nvar p = new(1 + 2)\n"),
+        ("A.java", "class A { A() { int x = 1; super(x); } }"),
+        ("A.java", "class A { void f() { switch (o) { case a.P(int x), C _ -> g(); } } }"),
+        ("a.ts", "let a: import('x').Y[] = f<typeof import('x')>();"),
+        ("a.cpp", "export module a;\nstruct A { void f(this A& self); };"),
+        ("a.go", "package a\nvar p, q = new(1 + 2), new([]int)\nfunc (a A) M[T any]() {}\n"),
         ("a.rs", 'unsafe extern "C" { pub safe fn f(); }'),
         (
             "a.h",

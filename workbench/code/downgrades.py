@@ -11,7 +11,8 @@ _SCRIPT = [
     (r"(?<=[<,]\s*)(?:in out|in|out) (?=\w)", ""),
     (r"\baccessor (?=[#\w])", ""),
     (r"(?<=\b(?:export\b[^;]{0,999}from ['\"][^'\"\n]*['\"]) )with \{[^}\n]*\}", ""),
-    (r"(?<=\w|\w )&(?= ?\w)", "|"),  # bare, in JSX text and attributes
+    (r"\bimport\(['\"][^'\"\n]*['\"]\)", "imported"),  # as a type
+    ("&", "|"),  # bare, in JSX text and attributes; as operators they parse alike
 ]
 _RULES = {
     "python": [
@@ -23,8 +24,15 @@ _RULES = {
     "javascript": _SCRIPT,
     "typescript": _SCRIPT,
     "tsx": _SCRIPT,
-    "java": [(r"(?<=^import )module (?=\w)", "")],
-    "go": [(r"\bnew(?=\()", "call"), (rf"(?<=^func \([^)\n]*\) \w+){_BRACKETS}", "")],
+    "java": [
+        (r"(?<=^import )module (?=\w)", ""),
+        (r"(?<!\.)\b(?:super|this)(?=\()", "call"),  # after other statements
+        (r"(?<=\bcase )[\w.,<>?() ]+?(?= ->)", "1"),
+    ],
+    "go": [
+        (r"\bnew(?=\((?![\[*]|(?:map|chan|struct|func|interface)\b))", "call"),
+        (rf"(?<=^func \([^)\n]*\) \w+){_BRACKETS}", ""),
+    ],
     "rust": [(r"\bunsafe (?=extern\b)|\bsafe (?=fn |static )", "")],
 }
 _JSON_STRING = r'"(?:\\.|[^"\\\n])*+"(*SKIP)(*FAIL)'

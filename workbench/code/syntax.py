@@ -68,10 +68,10 @@ _C_TEXT = re.compile(
     r"""(?sx) //[^\n]* | /\*.*?\*/ | R"(\w*)\(.*?\)\1" | "(\\.|[^"\\\n])*"
     | (?<![0-9])'(\\.|[^'\\\n]){1,10}'"""
 )
-# Signs of macros, or of Objective-C. With them, nearly any order of words can be valid.
+# Signs of macros, with which nearly any order of words is valid, or of syntax past the grammar.
 _MACRO = re.compile(
     r"""(?mx) ^[ \t]*\#[ \t]*(if|define) | \b(?!NULL\b)[A-Z][A-Z\d_]{2,}\b | \b_[_A-Z]
-    | \b(va_arg|offsetof|\w*for_?each\w*)\b | ^@"""
+    | \b(va_arg|offsetof|\w*for_?each\w*)\b | ^@ | ^(export|import|module)\b | \(this\ \w"""
 )
 
 
