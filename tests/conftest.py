@@ -2,18 +2,14 @@ import asyncio
 import subprocess
 import sys
 import time
-from contextlib import asynccontextmanager
 
 import pytest
 
 from tests.stand_in import StandIn
 from workbench import config, events
-from workbench.agent import briefing
-from workbench.agent.loop import run_task
 from workbench.agent.permissions import Decision
-from workbench.models import clients
-from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
+from workbench.session.session import Session
 
 WORKBENCH = [sys.executable, "-m", "workbench"]
 
@@ -68,12 +64,12 @@ def project(tmp_path):
 
 
 class Agent:
-    """The real loop, with a scripted user."""
+    """A real session, with a scripted user."""
 
     def __init__(self, project, server):
         self._project, self.url = project, server.url
         self.events, self.reviews, self.answers = [], [], []
-        self.conversation = None
+        self.session = None
 
     async def review(self, review):
         self.reviews.append(review)
@@ -84,15 +80,14 @@ class Agent:
         loaded = config.load(self._project.root)
         for name, value in settings.items():
             setattr(loaded.settings, name, value)
-        self.conversation = Conversation(
-            self._project.root, loaded, clients.connect(self.url), self.events.append, self.review
-        )
-        await self.conversation.use()
-        return self.conversation
+        launch = Launch(self._project.root, loaded, self.url)
+        self.session = Session(launch, self.events.append, self.review)
+        await self.session.open()
+        await self.session.use()
+        return self.session
 
     async def do(self, text="Do it.", **settings):
-        conversation = self.conversation or await self.open(**settings)
-        return await run_task(conversation, await briefing.compose(conversation, text))
+        return await (self.session or await self.open(**settings)).prompt(text)
 
     def all(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
@@ -114,9 +109,8 @@ class Agent:
 async def agent(project, server):
     made = Agent(project, server)
     yield made
-    if made.conversation:
-        await made.conversation.close()
-        await made.conversation.client.close()
+    if made.session:
+        await made.session.close()
 
 
 @pytest.fixture
@@ -142,57 +136,3 @@ async def until(condition, describe=str, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, describe()
         await asyncio.sleep(0.02)
-
-
-class Screen:
-    def __init__(self, pilot):
-        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
-
-    @property
-    def text(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
-
-    async def shows(self, text):
-        await until(lambda: text in self.text, lambda: f"no {text!r} in\n{self.text}")
-
-    async def send(self, text):
-        self.app.prompt.insert(text)
-        await self.press("enter")
-
-    async def review(self, text=""):
-        """Wait until a review has the keys."""
-        await self.shows(text)
-        await until(
-            lambda: self.app.review.waiting and self.app.review.view.has_focus, lambda: self.text
-        )
-        await asyncio.sleep(0.3)
-
-    async def idle(self):
-        await self.pilot.pause()
-        await until(lambda: not self.app.driver.busy, lambda: self.text)
-
-    async def click(self, text):
-        await self.shows(text)
-        y, line = next((y, line) for y, line in enumerate(self.text.split("\n")) if text in line)
-        await self.pilot.click(offset=(line.index(text) + 1, y))
-
-
-@pytest.fixture
-def make_app(project, server):
-    from workbench.ui.app import WorkbenchApp
-
-    return lambda **options: WorkbenchApp(
-        Launch(project.root, config.load(project.root), server.url, **options)
-    )
-
-
-@pytest.fixture
-def screen(make_app):
-    @asynccontextmanager
-    async def opened(size=(140, 40), ready="ready", **options):
-        async with make_app(**options).run_test(size=size) as pilot:
-            made = Screen(pilot)
-            await made.shows(ready)
-            yield made
-
-    return opened

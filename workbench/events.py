@@ -1,6 +1,7 @@
 """All that happens in a conversation. The screen, `--json` and the journal read the same events."""
 
 import os
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -24,10 +25,19 @@ class _Event(Struct, frozen=True, tag_field="type"):
     pass
 
 
+class Part(Struct, frozen=True):
+    """Some lines of a file, counted from 1."""
+
+    first: int
+    last: int
+    total: int
+
+
 class Attachment(Struct, frozen=True):
     label: str
     text: str
     seen: dict[str, str] = {}
+    part: Part | None = None  # None if it is whole, or no file
 
 
 class ModelChosen(_Event, frozen=True, tag="model"):
@@ -78,6 +88,12 @@ class Approved(_Event, frozen=True, tag="approved"):
     by: Literal["user", "rule"]
 
 
+class Declined(_Event, frozen=True, tag="declined"):
+    """A no to a proposal that belongs to no call, and so has no result."""
+
+    call_id: str
+
+
 class FilesChanged(_Event, frozen=True, tag="files_changed"):
     call_id: str
     cause: Literal["write", "command", "undo"]
@@ -93,6 +109,18 @@ class ToolResult(_Event, frozen=True, tag="tool_result"):
     subject: str = ""
     seen: dict[str, str] = {}
     correction: str = ""  # the user's own words, which outlast any compaction
+    unchanged: bool = False  # a write of what the file already held
+    warned: bool = False  # it landed, but not as written or with a doubt
+
+
+class CommandEnded(_Event, frozen=True, tag="command_ended"):
+    """A command that the model did not ask for."""
+
+    call_id: str
+    cause: Literal["tests", "commit", "user"]
+    command: str
+    ok: bool
+    output: str
 
 
 class Notice(_Event, frozen=True, tag="notice"):
@@ -162,9 +190,17 @@ class ContextUse(_Event, frozen=True, tag="context"):
     window: int
 
 
+class Replaced(_Event, frozen=True, tag="replaced"):
+    """Another history is in force, so a front end shows it afresh."""
+
+
 Journalled = (
-    ModelChosen | UserMessage | Nudge | Reply | Proposed | Approved | FilesChanged | ToolResult
-    | Notice | Compacted | Rewound | TaskEnded
+    ModelChosen | UserMessage | Nudge | Reply | Proposed | Approved | Declined | FilesChanged
+    | ToolResult | CommandEnded | Notice | Compacted | Rewound | TaskEnded
 )  # fmt: skip
-Passing = Waiting | Token | Prose | CallGrew | CallRead | Discarded | CommandOutput | ContextUse
+Passing = (
+    Waiting | Token | Prose | CallGrew | CallRead | Discarded | CommandOutput | ContextUse
+    | Replaced
+)  # fmt: skip
 Event = Journalled | Passing
+Listener = Callable[[Event], None]

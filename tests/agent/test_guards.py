@@ -103,10 +103,7 @@ async def test_neither_the_model_nor_the_repository_grants_anything(agent, serve
         "Trust",
     ]
     assert "b" not in project and "pwned" not in project
-    assert (
-        not agent.conversation.settings.host
-        and "'host' is ignored" in agent.conversation.config.warnings[0]
-    )
+    assert not agent.session.settings.host and "'host' is ignored" in agent.notices
 
 
 async def test_a_secret_is_not_searched_and_reading_it_asks(agent, server, project):

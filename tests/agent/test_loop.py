@@ -53,7 +53,7 @@ async def test_history_carries_over_to_another_model_and_dialect(agent, server):
     server.models["tooled:latest"] = Installed(("completion", "tools"))
     server.play(write("a.txt", "hello\n"), "Done.")
     await agent.do()
-    await agent.conversation.use("tooled")
+    await agent.session.use("tooled")
     await agent.do("Go on.")
     made, result = server.chats[-1]["messages"][-4:-2]
     assert made["tool_calls"][0]["function"]["arguments"] == {"path": "a.txt", "content": "hello\n"}
@@ -163,7 +163,7 @@ async def test_a_doubtful_rewrite_goes_back_once_and_then_carries_a_warning(
 ):
     project["a.py"] = TWO_FUNCTIONS
     server.play(write("a.py", content), write("a.py", content))
-    await agent.do("Make warp return 3.")
+    await agent.do("Make warp return 3 for the movie.")
     assert agent.states == ["failed", "done"]
     assert agent.reviews[0].proposal.warnings
 
@@ -175,6 +175,7 @@ async def test_definitions_may_go_when_the_task_says_so_or_they_move(agent, serv
     await agent.do("Remove weft.")
     await agent.do("Tidy up.")
     assert agent.states == ["done"] * 3
+    assert [bool(review.proposal.warnings) for review in agent.reviews] == [True, False, False]
 
 
 async def test_a_new_file_that_does_not_parse_is_shown_and_the_model_told(agent, server):
@@ -200,6 +201,24 @@ async def test_the_test_command_sends_its_failures_back(agent, server):
     assert "no luck" in server.sent(2)
 
 
+async def test_the_test_command_runs_though_a_question_came_between(agent, server):
+    server.play(write("a", "1\n") + call("ask_followup_question", question="Fine?"))
+    assert (await agent.do(test_command="test -e a")).outcome == "question"
+    await agent.do("Yes.")
+    await agent.do("What is in a?")
+    assert [(ran.cause, ran.ok) for ran in agent.all(events.CommandEnded)] == [("tests", True)]
+
+
+async def test_a_repositorys_test_command_is_asked_about_in_events(agent, server, project):
+    project[".workbench/settings.toml"] = 'test_command = "touch ran"\n'
+    server.play(write("a", "1\n"))
+    agent.answers = [Decision(True), Decision(False)]
+    await agent.do()
+    asked = agent.all(events.Proposed)[-1]
+    assert asked.proposal.detail == "touch ran" and "ran" not in project
+    assert agent.all(events.Declined) == [events.Declined(asked.call_id)]
+
+
 async def test_a_whole_project_and_a_follow_up_in_japanese(agent, server, project):
     def source(name):
         return f"<source>\n<filename>{name}</filename>\n<code>\nx &amp; y\n</code>\n</source>\n"
@@ -216,7 +235,7 @@ async def test_a_whole_project_and_a_follow_up_in_japanese(agent, server, projec
 
 
 async def test_plan_mode_only_reads(agent, server, project):
-    (await agent.open()).planning = True
+    (await agent.open()).set_mode("plan")
     server.play(call("list_files", path=".") + write("a", "1\n"), command("touch b"))
     await agent.do()
     assert (agent.states, project.state(), agent.reviews) == (["done", "failed", "failed"], {}, [])
@@ -235,8 +254,8 @@ async def test_an_interrupt_hangs_up_and_leaves_no_call_unanswered(agent, server
 
 
 async def test_a_queued_message_arrives_at_the_next_step(agent, server):
-    conversation = await agent.open()
-    server.play(Reply("First.", before=lambda: conversation.queued.append("Also this.")), "Second.")
+    session = await agent.open()
+    server.play(Reply("First.", before=lambda: session.steer("Also this.")), "Second.")
     assert (await agent.do()).text == "Second."
     assert server.chats[1]["messages"][-1]["content"] == "Also this."
 

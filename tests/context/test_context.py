@@ -6,7 +6,6 @@ from tests.calls import command, read, write
 from tests.stand_in import MODEL, Reply, tokens_in
 from workbench import events
 from workbench.agent.permissions import Decision
-from workbench.context import compaction
 from workbench.problem import Problem
 
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -40,7 +39,7 @@ async def test_a_summary_keeps_the_task_and_the_corrections(agent, server):
     agent.answers = [Decision(False, "Never touch a")]
     await agent.do("The one task.")
     assert any(event.summary for event in agent.all(events.Compacted))
-    await compaction.summarise(agent.conversation, keep_last=False)
+    await agent.session.compact()
     await agent.do("More.")
     assert "The one task." in server.sent() and "Never touch a" in server.sent()
     assert "point0x1" not in server.sent()
@@ -96,7 +95,7 @@ async def test_an_image_goes_only_to_a_model_that_can_see(agent, server, project
     with pytest.raises(Problem, match="cannot see images"):
         await agent.do("What is @shot.png?")
     server.models[MODEL].abilities = ("completion", "vision")
-    await agent.conversation.use()
+    await agent.session.use()
     await agent.do("What is @shot.png?")
     assert server.chats[0]["messages"][-1]["images"] == [base64.b64encode(PNG).decode()]
 

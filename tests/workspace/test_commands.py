@@ -63,19 +63,19 @@ async def test_a_background_child_does_not_hang_the_loop_and_ends_with_us(agent,
     server.play(command("sleep 100 & echo $! > pid"))
     await agent.do()
     assert not gone(project) and "job:1" in agent.results[0].output
-    await agent.conversation.close()
+    await agent.session.close()
     await until(lambda: gone(project))
 
 
 async def test_the_model_can_read_a_command_that_was_left_running(agent, server, project):
-    conversation = await agent.open()
+    session = await agent.open()
     server.play(command("until [ -e go ]; do sleep 0.05; done; echo later; sleep 100"))
     task = asyncio.create_task(agent.do())
-    await until(lambda: conversation.jobs.foreground)
-    conversation.jobs.foreground.to_background()
+    await until(lambda: session.jobs.foreground)
+    session.jobs.foreground.to_background()
     await task
     project["go"] = ""
-    await until(lambda: conversation.jobs.background[1].output.length)
+    await until(lambda: session.jobs.background[1].output.length)
     server.play(read("job:1"))
     await agent.do()
     assert "Still running" in agent.results[1].output and agent.results[1].output.endswith(

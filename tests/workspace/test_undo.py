@@ -7,9 +7,9 @@ import pytest
 
 from tests.calls import call, command, edit, write
 from tests.conftest import WORKBENCH
-from workbench import events
+from workbench import events, storage
 from workbench.agent.permissions import Decision
-from workbench.session import journal, undoing
+from workbench.session import journal
 from workbench.workspace import checkpoints, undo, writes
 from workbench.workspace.paths import Workspace
 
@@ -61,7 +61,7 @@ async def test_a_change_of_ignore_rules_does_not_make_undo_delete_files(agent, s
     before = project.state()
     server.play(command("echo seen > .gitignore"))
     await agent.do()
-    undoing.undo_task(agent.conversation)
+    await agent.session.undo()
     assert project.state() == before
 
 
@@ -69,13 +69,13 @@ async def test_one_step_can_be_undone_and_a_rewind_may_keep_the_files(agent, ser
     server.play(write("a", "1\n") + write("b", "1\n"), "Done.", write("c", "1\n"), "Done.")
     await agent.do("First.")
     await agent.do("Second.")
-    conversation = agent.conversation
-    undoing.undo_call(conversation, agent.results[0].call_id)
+    session = agent.session
+    await session.undo(agent.results[0].call_id)
     assert sorted(project.state()) == ["b", "c"]
-    undoing.rewind(conversation, conversation.history.messages[1], with_files=False)
+    await session.rewind(session.messages[1], with_files=False)
     await agent.do("Third.")
     assert "Second." not in server.sent() and "c" in project
-    undoing.rewind(conversation, conversation.history.messages[0], with_files=True)
+    await session.rewind(session.messages[0], with_files=True)
     assert list(project.state()) == ["c"]
 
 
@@ -134,14 +134,14 @@ async def test_a_torn_journal_resumes_and_a_second_instance_gets_a_copy(
     agent, server, project, cli
 ):
     await agent.do("First.")
-    path = agent.conversation.journal.path
+    [path] = storage.project_folder(project.root).glob("conversations/*")
     with path.open("ab") as file:
         file.write(b'not json\n{"type": "rep')
     held = path.read_bytes()
     assert "1 damaged line" in cli("run", "Second.", "--continue").stderr
     assert "First." in server.sent() and path.read_bytes() == held
     assert len(cli("sessions").stdout.splitlines()) == 2
-    agent.conversation.journal.close()
+    await agent.session.load()
     cli("run", "Third.", "--resume", path.stem)
     said = [
         e.text

@@ -1,16 +1,19 @@
 """Getting a usable reply out of a server and a model that both can fail."""
 
 import asyncio
+import logging
 import random
 
 from msgspec.structs import replace
 
 from workbench.agent.streaming import Attempt, Streaming
+from workbench.agent.timeline import Timeline
 from workbench.context import compaction
-from workbench.events import Discarded, Notice, Nudge, Waiting, new_id
+from workbench.context.context import Context
+from workbench.events import Discarded, ModelChosen, Nudge, Waiting
 from workbench.models.chat import Fault, Request, ServerProblem
+from workbench.models.warming import Warming
 from workbench.problem import Problem
-from workbench.session.conversation import Conversation
 
 MAX_TRIES = 5
 NATIVE_FAILURES = 2  # in a row, before `auto` gives up on native calls
@@ -26,75 +29,74 @@ _ACT = "Stop thinking. Make the next call, or answer, now."
 
 
 class Recovery:
-    def __init__(self, conversation: Conversation, warmer: int = 0) -> None:
-        """`warmer` counts earlier replies that came to nothing."""
-        self._conversation, self._warmer = conversation, warmer
+    def __init__(
+        self, timeline: Timeline, context: Context, warming: Warming, hurry: asyncio.Event
+    ) -> None:
+        self._timeline, self._context, self._warming = timeline, context, warming
+        self._hurry = hurry
         self.compacted = False
         self._failures = self._lost_calls = 0
         self._no_thinking = self._may_hang = False
 
-    async def reply(self) -> Attempt:
-        """A reply with something in it, or a Problem that says why there is none."""
-        conversation = self._conversation
-        conversation.hurry.clear()
+    async def reply(self, warmer: int) -> Attempt:
+        """A reply with something in it, or a Problem that says why there is none.
+
+        `warmer` counts earlier replies that came to nothing.
+        """
+        timeline = self._timeline
+        self._hurry.clear()
         while True:
-            self.compacted |= await compaction.make_room(conversation)
-            conversation.report_context()
-            attempt = await self._ask(self._request())
+            self.compacted |= await compaction.make_room(self._context, timeline.emit)
+            timeline.emit(self._context.use())
+            attempt = await self._ask(self._request(self._failures + warmer))
             reply, problem = attempt.reply, attempt.problem
             if reply.calls:  # finished calls are kept, and the model hears of the cut one
                 if problem:
-                    conversation.emit(
-                        Notice(f"{problem} Keeping the calls that arrived whole.", "warning")
-                    )
+                    timeline.notify(f"{problem} Keeping the calls that arrived whole.", "warning")
                 return attempt
             if reply.prose and not problem and attempt.cut in (None, "limit"):
                 return attempt
-            conversation.emit(Discarded())
+            timeline.emit(Discarded())
             cause = self._adjust(attempt)
             self._failures += 1
+            logging.getLogger(__name__).debug("Try %d failed: %s", self._failures, cause)
             if self._failures >= MAX_TRIES:
                 raise Problem(
                     f"{cause} Gave up after {MAX_TRIES} tries. "
                     "Try again, or choose another model or dialect."
                 )
-            conversation.emit(
-                Notice(f"{cause} Trying again ({self._failures + 1} of {MAX_TRIES}).", "warning")
+            timeline.notify(
+                f"{cause} Trying again ({self._failures + 1} of {MAX_TRIES}).", "warning"
             )
             if problem and problem.fault in _PAUSES:
                 await asyncio.sleep(_PAUSES[problem.fault] * 2 ** (self._failures - 1))
 
-    def _request(self) -> Request:
-        request = self._conversation.request()
-        if tries := self._failures + self._warmer:  # or it tends to fail in the same way
+    def _request(self, tries: int) -> Request:
+        request = self._context.request()
+        if tries:  # or it tends to fail in the same way
             warmer = max(request.options.get("temperature", 0.8), min(0.2 * tries + 0.1, 0.8))
             changed = {"seed": random.randrange(2**31), "temperature": warmer}
             request = replace(request, options=request.options | changed)
-        if self._no_thinking and "thinking" in self._conversation.model.info.abilities:
+        if self._no_thinking and "thinking" in self._context.model.info.abilities:
             request = replace(request, think=False)
         return request
 
     async def _ask(self, request: Request) -> Attempt:
-        conversation = self._conversation
-        conversation.warming.give_way()
-        conversation.emit(
-            Waiting(
-                "reading the prompt"
-                if conversation.warming.loaded(request)
-                else "loading the model and reading the prompt"
-            )
-        )
-        streaming = Streaming(conversation)
+        timeline, warming = self._timeline, self._warming
+        warming.give_way()
+        loading = "" if warming.loaded(request) else "loading the model and "
+        timeline.emit(Waiting(f"{loading}reading the prompt"))
+        streaming = Streaming(self._context, timeline.emit, self._hurry)
         try:
             attempt = await streaming.run(request, _STUCK_SECONDS if self._may_hang else None)
         except asyncio.CancelledError:
             partial = streaming.close(normally=False)
-            conversation.emit(partial if partial.parts else Discarded())
+            timeline.emit(partial if partial.parts else Discarded())
             raise
         if attempt.problem and attempt.problem.fault is Fault.OVERFLOW:
-            conversation.meter.overflowed(request)
+            self._context.meter.overflowed(request)
         elif not attempt.problem:
-            conversation.warming.note_loaded(request)
+            warming.note_loaded(request)
         return attempt
 
     def _adjust(self, attempt: Attempt) -> str:
@@ -103,7 +105,7 @@ class Recovery:
             self._adjust_to(attempt.problem)
             return str(attempt.problem)
         if attempt.cut:
-            self._conversation.hurry.clear()
+            self._hurry.clear()
             self._no_thinking = attempt.cut != "circles" or not attempt.reply.prose
             self._nudge(_CIRCLES if attempt.cut == "circles" else _ACT)
             return {
@@ -114,7 +116,7 @@ class Recovery:
         return "The reply was empty: the server may have swallowed a call."
 
     def _adjust_to(self, problem: ServerProblem) -> None:
-        fault, model = problem.fault, self._conversation.model
+        fault, model = problem.fault, self._context.model
         if fault is Fault.NO_TOOLS and model.automatic and model.dialect == "native":
             self._use_text(f"{model.info.name} does not support tools")
         elif fault is Fault.CALL_PARSER:
@@ -128,7 +130,7 @@ class Recovery:
             raise problem
 
     def _lose_call(self, tell: bool = True) -> None:
-        model = self._conversation.model
+        model = self._context.model
         self._lost_calls += 1
         if model.automatic and model.dialect == "native" and self._lost_calls >= NATIVE_FAILURES:
             self._use_text("Native calls keep failing")
@@ -136,13 +138,12 @@ class Recovery:
             self._nudge(_LOST_CALL)
 
     def _use_text(self, why: str) -> None:
-        self._conversation.model.dialect = "cline"
-        self._conversation.announce_model()
-        self._conversation.emit(
-            Notice(f"{why}, so calls now use the cline text dialect.", "warning")
-        )
+        model = self._context.model
+        model.dialect = "cline"
+        self._timeline.emit(ModelChosen(model.info.name, model.dialect, model.window))
+        self._timeline.notify(f"{why}, so calls now use the cline text dialect.", "warning")
 
     def _nudge(self, text: str) -> None:
-        last = self._conversation.history.entries[-1]
+        last = self._context.history.entries[-1]
         if not (isinstance(last, Nudge) and last.text == text):
-            self._conversation.emit(Nudge(new_id(), text))
+            self._timeline.nudge(text)

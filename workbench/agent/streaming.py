@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from workbench.agent.repetition import ProseWatch
+from workbench.context.context import Context
 from workbench.dialects import markers
 from workbench.dialects.draft import CUT_OFF, Growth, Piece, Rethought, Words
 from workbench.dialects.spec import Call
-from workbench.events import CallGrew, CallRead, Discarded, Prose, Reply, Token, new_id
+from workbench.events import CallGrew, CallRead, Discarded, Listener, Prose, Reply, Token, new_id
 from workbench.models.chat import Chunk, Ending, Fault, Request, ServerProblem
-from workbench.session.conversation import Conversation
 
 MAX_CHARACTERS = 20_000_000
 _MAX_REPEATED_CALLS = 3
@@ -27,9 +27,9 @@ class Attempt:
 
 
 class Streaming:
-    def __init__(self, conversation: Conversation) -> None:
-        self._conversation = conversation
-        self._reader = conversation.reader()
+    def __init__(self, context: Context, emit: Listener, hurry: asyncio.Event) -> None:
+        self._context, self._emit, self._hurry = context, emit, hurry
+        self._reader = context.reader()
         self._prose = ProseWatch()
         self._calls: set[str] = set()
         self._repeats = 0
@@ -39,11 +39,11 @@ class Streaming:
 
     async def run(self, request: Request, patience: float | None) -> Attempt:
         """`patience` bounds the wait for the first chunk."""
-        conversation, problem = self._conversation, None
+        context, problem = self._context, None
         try:
             async with (
                 asyncio.timeout(patience) as deadline,
-                aclosing(conversation.client.chat(request)) as chunks,
+                aclosing(context.model.client.chat(request)) as chunks,
             ):
                 async for chunk in chunks:
                     deadline.reschedule(None)
@@ -57,7 +57,7 @@ class Streaming:
                 Fault.REFUSED, "The server is stuck after its error. Restart it."
             )
         if self._ending:
-            conversation.meter.calibrate(request, self._ending.prompt_tokens)
+            context.meter.calibrate(request, self._ending.prompt_tokens)
             self._cut = self._cut or ("limit" if self._ending.at_limit else None)
             problem = None  # the reply was whole before the connection failed
         return Attempt(self.close(normally=not problem and not self._cut), self._cut, problem)
@@ -73,7 +73,7 @@ class Streaming:
         return Reply(new_id(), parts, draft.thinking, ending.prompt_tokens, ending.reply_tokens)
 
     def _take(self, chunk: Chunk) -> None:
-        emit, draft = self._conversation.emit, self._reader.draft
+        emit, draft = self._emit, self._reader.draft
         self._chunks += 1
         self._characters += len(chunk.content) + len(chunk.thinking) + len(chunk.arguments)
         self._ending = chunk.ending or self._ending
@@ -89,13 +89,13 @@ class Streaming:
         for call in chunk.calls:
             draft.finish_json(call.name, call.arguments)
         self._show(self._reader.feed("") if chunk.calling or chunk.calls else [])
-        if self._reader.invented and self._conversation.model.profile.uses("early_stop"):
+        if self._reader.invented and self._context.style.stops_early:
             self._cut = "invented"
         elif self._characters > MAX_CHARACTERS:
             self._cut = "limit"
 
     def _show(self, pieces: list[Piece]) -> None:
-        emit = self._conversation.emit
+        emit = self._emit
         for piece in pieces:
             match piece:
                 case Words(text=text, thinking=thinking) if text:
@@ -104,7 +104,7 @@ class Streaming:
                         self._prose.reset()
                     elif self._prose.circles(text):
                         self._cut = "circles"
-                    if thinking and self._conversation.hurry.is_set():
+                    if thinking and self._hurry.is_set():
                         self._cut = "hurried"
                 case Growth():
                     emit(CallGrew(piece.call_id, piece.tool, piece.parameter, piece.text))

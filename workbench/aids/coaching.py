@@ -1,26 +1,18 @@
-"""Telling a small model which file to write next. Left alone, it says "done" after one call."""
+"""Keeping a small model at its task. Left alone, it says "done" after one call, or goes on."""
 
-import json
-import re
-from collections.abc import Container
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
 
+from workbench.agent.aid import Aid
+from workbench.agent.planner import Planner
+from workbench.agent.timeline import Timeline
 from workbench.aids.examples import CREATE, EDIT
-from workbench.context import task_names
-from workbench.context.task_names import Target
-from workbench.dialects import asking
-from workbench.dialects.spec import Call
-from workbench.events import Attachment, FilesChanged, Notice, ToolResult, UserMessage
-from workbench.problem import Problem
-from workbench.session.conversation import Conversation
-from workbench.tools.new_content import UNCHANGED
-from workbench.workspace import textfile
+from workbench.context import questions, task_names
+from workbench.context.context import Context
+from workbench.context.prompt import Style
+from workbench.events import FilesChanged, TaskEnded, ToolResult
 
 _FINISH = "If the task is done, reply: Done."
-_README = "README.md"
-_ANSWER = "Answer in plain text."
+_NONE = "none"
 # The same words would bring the same reply.
 _OTHER_WAYS = (
     "Explain the cause in words. Then fix it with write_to_file for {}.",
@@ -28,148 +20,71 @@ _OTHER_WAYS = (
 )
 
 
-def applies(conversation: Conversation) -> bool:
-    return conversation.model.needs("coaching") and not conversation.planning
+class Coaching(Aid):
+    """Each thing is asked for a bounded number of times."""
 
-
-def first_hint(conversation: Conversation, text: str, attachments: list[Attachment]) -> str:
-    """What follows the user's words."""
-    if not applies(conversation):
-        return ""
-    return (
-        _ANSWER
-        if task_names.only_asks(text)
-        else _hint(conversation, _targets(conversation, text, attachments))
-    )
-
-
-def _hint(conversation: Conversation, targets: list[Target], written: Container[str] = ()) -> str:
-    """For the first kind of work only; `Coach` asks for the rest."""
-    if not targets:
-        return ""
-    first = targets[0]
-    names = " and ".join(target.name for target in targets if target.action == first.action)
-    if first.action == "project":
-        return CREATE.format(_README if written else f"all the files of the project and {_README}")
-    if first.action in ("edit", "create"):
-        return (EDIT if first.action == "edit" else CREATE).format(names)
-    # Its examples show only writes, so it needs the form of any other call.
-    if first.action == "delete" or first.to in written:  # it wrote a copy instead of moving
-        call = Call("", "delete_file", {"path": first.name})
-    elif first.to:
-        call = Call("", "move_file", {"path": first.name, "to": first.to})
-    else:
-        return f"Use move_file for {first.name}."
-    if conversation.model.dialect == "native":
-        return f"Use {call.tool} with {json.dumps(call.arguments)}."
-    return f"Start your reply with:\n{asking.written(conversation.model.dialect, call)}"
-
-
-def _targets(conversation: Conversation, text: str, attachments: list[Attachment]) -> list[Target]:
-    if task_names.only_asks(text):
-        return []
-    shown = [name for attachment in attachments for name in attachment.seen]
-    if task_names.asks_for_a_project(text) and not (conversation.workspace.root / _README).exists():
-        return [Target(_README, "project")]
-    paths = {}
-    for name in [*task_names.file_names(text), *(name for name in shown if name in text)]:
-        if (conversation.workspace.root / name).exists():
-            paths[name] = name
-        elif full := [
-            path for path in shown if f"/{name}".endswith(f"/{path}") or path.endswith(f"/{name}")
-        ]:
-            paths[name] = full[0]
-    if shown and "Traceback (most recent" in text:
-        return [Target(max(shown, key=lambda n: text.rfind(PurePosixPath(n).name)), "edit")]
-    if shown and re.search(r"\w\.\w+:\d+", text):  # other logs name the place of the fault first
-        return [Target(shown[0], "edit")]
-    found = [
-        replace(t, name=paths.get(t.name, t.name)) for t in task_names.targets(text, set(paths))
-    ]
-    if found or not shown or not task_names.wants_change(text):
-        return found
-    if task_names.wants_new_file(text):
-        tested = PurePosixPath(shown[0])
-        name = tested.with_name(f"test_{tested.name}").as_posix()
-        is_new = tested.suffix == ".py" and not (conversation.workspace.root / name).exists()
-        return [Target(name, "create")] if is_new and task_names.mentions_tests(text) else []
-    return [Target(name, "edit") for name in shown if len(shown) == 1 or task_names.renaming(text)]
-
-
-def _went_well(results: list[ToolResult]) -> bool:
-    return results[-1].ok and "Warning:" not in results[-1].output
-
-
-class Coach:
-    """Follows one task. Each thing is asked for a bounded number of times."""
-
-    def __init__(self, conversation: Conversation, message: UserMessage) -> None:
-        self._conversation, self._text = conversation, message.text
-        self._start = len(conversation.history.events)
-        attachments = list(message.attachments)
-        self._shown = [name for attachment in attachments for name in attachment.seen]
-        self._targets = _targets(conversation, message.text, attachments) if message.hint else []
+    def __init__(self, timeline: Timeline, context: Context, planner: Planner) -> None:
+        self._timeline, self._context, self._planner = timeline, context, planner
         self._asked: set[str] = set()
-        self.retries = 0
+        self._retries = 0
 
-    def next_hint(self, finished: bool) -> str:
-        """What the task still lacks. Once that is nothing, a model that goes on redoes its work."""
-        events = self._conversation.history.events[self._start :]
+    def style(self, style: Style) -> Style:
+        return replace(style, brief=True, hides_futile=True)
+
+    async def follow_up(self, ending: TaskEnded | None) -> str:
+        events = self._context.history.task_events
         results = [event for event in events if isinstance(event, ToolResult)]
-        if not applies(self._conversation) or any(isinstance(e, UserMessage) for e in events):
+        last, tools = self._context.history.entries[-1], self._planner.tools
+        wrote = (
+            isinstance(last, ToolResult) and last.tool in tools and tools[last.tool].kind == "write"
+        )
+        finished = ending is not None and ending.outcome == "finished"
+        if self._planner.read_only or not (finished or wrote):
             return ""
         if rejected := [result for result in results if result.state == "rejected"]:
-            return "" if finished else self._after(rejected[-1])
-        changed = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
-        if not self._targets and not changed:  # the words named no file, but its writes do
-            copied = [result.subject for result in results if result.output.endswith(UNCHANGED)]
-            self._targets = [Target(name, "edit") for name in copied]
-        if self._targets and not changed:
-            return self._again(finished)
-        for name, hint in self._left(changed) if self._targets else ():
-            if name not in self._asked:
-                self._asked.add(name)
-                return hint
-        return "" if finished or not _went_well(results) else _FINISH
+            return await self._after(rejected[-1]) if finished else ""
+        touched = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
+        if not touched and (copied := [result.subject for result in results if result.unchanged]):
+            return self._again(copied[-1], finished)
+        if finished:
+            return await self._left(touched)
+        return _FINISH if results[-1].ok and not results[-1].warned else ""
 
-    def _after(self, rejection: ToolResult) -> str:
+    async def _after(self, rejection: ToolResult) -> str:
         """Left alone, it only promises to do better."""
-        if not rejection.correction or rejection.call_id in self._asked:
+        since = self._context.history.task_events
+        redone = any(isinstance(e, FilesChanged) for e in since[since.index(rejection) :])
+        if redone or not rejection.correction or rejection.call_id in self._asked:
             return ""
         self._asked.add(rejection.call_id)
-        wanted = f"{rejection.correction}\n\n{EDIT.format(rejection.subject)}"
-        return "" if task_names.declines(rejection.correction) else wanted
-
-    def _again(self, finished: bool) -> str:
-        self.retries += 1
-        if self.retries > len(_OTHER_WAYS):
-            if finished:  # it will claim otherwise
-                self._conversation.emit(Notice("The model has not changed any file.", "warning"))
+        question = f"Does the user want another version of {rejection.subject}?"
+        if await questions.choose(self._context, question, ["yes", "no"]) != "yes":
             return ""
-        first, task = self._targets[0], self._text[-600:]
-        hint = _hint(self._conversation, self._targets)
-        if first.action == "edit":
-            hint = _OTHER_WAYS[self.retries - 1].format(first.name)
-        return f"Nothing has changed yet. The task:\n{task}\n\n{hint}"
+        return f"{rejection.correction}\n\n{EDIT.format(rejection.subject)}"
 
-    def _left(self, changed: set[str]) -> list[tuple[str, str]]:
-        renamed = [
-            (PurePosixPath(t.name).stem, PurePosixPath(t.to).stem) for t in self._targets if t.to
-        ]
-        renamed += filter(None, [task_names.renaming(self._text)])
-        left = [t for t in self._targets if t.name not in changed]
-        moves = [
-            (t.name, _hint(self._conversation, [t], changed)) for t in left if t.action == "move"
-        ]
-        stale = [
-            (name, f"Change `{old}` to `{new}` in {name}. {EDIT.format(name)}")
-            for old, new in renamed
-            for name in self._shown
-            if old != new and re.search(rf"\b{re.escape(old)}\b", self._text_of(name))
-        ]
-        return moves + stale + [(t.name, _hint(self._conversation, [t], changed)) for t in left]
+    def _again(self, name: str, finished: bool) -> str:
+        self._retries += 1
+        if self._retries > len(_OTHER_WAYS):
+            if finished:  # it will claim otherwise
+                self._timeline.notify("The model has not changed any file.", "warning")
+            return ""
+        task, way = self._context.history.task_text[-600:], _OTHER_WAYS[self._retries - 1]
+        return f"Nothing has changed yet. The task:\n{task}\n\n{way.format(name)}"
 
-    def _text_of(self, name: str) -> str:
-        with suppress(Problem, OSError):
-            return textfile.read(self._conversation.workspace, name) or ""
-        return ""
+    async def _left(self, touched: set[str]) -> str:
+        """A file that the task names, that does not exist, and that the model agrees is wanted."""
+        root = self._planner.workspace.root
+        known = {name.rpartition("/")[2] for name in (*touched, *self._context.history.seen)}
+        missing = [
+            name
+            for name in task_names.file_names(self._context.history.task_text)
+            if name.rpartition("/")[2] not in known | self._asked and not (root / name).exists()
+        ]
+        if not missing or not touched:
+            return ""
+        question = "Which file did the user ask for that is not written yet?"
+        name = await questions.choose(self._context, question, [*missing[:8], _NONE])
+        if name is None or name == _NONE:
+            return ""
+        self._asked.add(name.rpartition("/")[2])
+        return CREATE.format(name)

@@ -1,5 +1,6 @@
-"""A plain code block that is clearly meant for one file becomes a call."""
+"""A plain code block becomes a call if the reply labels it with a file, or the model says so."""
 
+import asyncio
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,27 +8,23 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from workbench.agent.aid import Aid
+from workbench.agent.planner import Planner
 from workbench.code import grafts, syntax
-from workbench.context import task_names
+from workbench.context import questions, task_names
+from workbench.context.context import Context
 from workbench.dialects.markers import rearmed
 from workbench.dialects.spec import Call
 from workbench.events import Reply, new_id
 from workbench.problem import Problem
-from workbench.session.conversation import Conversation
 from workbench.workspace import textfile
+from workbench.workspace.paths import Workspace
 
-_LABEL = re.compile(
-    r"[\W\d_]*(?:(?:file(?:name)?|path)\W+)?(\S+?)[\s*`:：'\"）)>-]*", re.IGNORECASE
-)
+_LABEL = re.compile(r"[\W\d_]*(?:\w+\s*[:：]\W*)?([\w./-]+)[\s*`:：'\"）)>-]*")
 _COMMENT = re.compile(
     r"\s*(?:#|//|--|/\*|<!--)\s*(?:file(?:name)?: *)?(\S+)\s*(?:\*/|-->)?\s*", re.I
 )
-_SHOWS_ONLY = re.compile(
-    r"\b(example|e\.g|usage|output|prints?|run|currently|original|before|such as|(could"
-    r"|might|can) )"
-    r"|例|実行|出力",
-    re.IGNORECASE,
-)
+_MAX_QUESTIONS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,29 +36,51 @@ class _Block:
     lines: range
 
 
-def as_calls(conversation: Conversation, reply: Reply) -> Reply:
-    """The reply with those blocks turned into calls. It must hold no call yet."""
-    task = conversation.history.task_text
-    if (
-        "```" not in reply.prose
-        or conversation.planning
-        or not conversation.model.profile.uses("code_blocks")
-        or task_names.only_asks(conversation.history.messages[-1].text)
-    ):
-        return reply
-    lines = reply.prose.split("\n")
-    blocks = _blocks(lines)
-    labelled = {block: name for block in blocks if (name := _label(block))}
-    shown = [n for a in conversation.history.messages[-1].attachments for n in a.seen]
-    meant = labelled or _by_task(conversation, blocks, [*task_names.file_names(task), *shown])
-    names = list(meant.values())
-    parts: list[str | Call] = []
-    at = 0
-    for block, name in meant.items():
-        if names.count(name) == 1 and (call := _call(conversation, name, block.code)):
+class CodeBlocks(Aid):
+    def __init__(self, context: Context, planner: Planner) -> None:
+        self._context, self._planner = context, planner
+        self._wrote = False  # after a real write, a block is a report of it
+
+    async def read(self, reply: Reply) -> Reply:
+        self._wrote |= any(self._planner.kind(call) == "write" for call in reply.calls)
+        if self._wrote or reply.calls or self._planner.read_only or "```" not in reply.prose:
+            return reply
+        lines = reply.prose.split("\n")
+        parts: list[str | Call] = []
+        at = asked = 0
+        for block, call, certain in await asyncio.to_thread(self._candidates, lines):
+            if not certain:
+                asked += 1
+                if asked > _MAX_QUESTIONS or not await self._is_meant(reply, call):
+                    continue
             parts += ["\n".join(lines[at : block.lines.start]) + "\n", call]
-            at = block.lines.stop
-    return replace(reply, parts=(*parts, "\n".join(lines[at:]))) if parts else reply
+            at, self._wrote = block.lines.stop, True
+        return replace(reply, parts=(*parts, "\n".join(lines[at:]))) if parts else reply
+
+    def _candidates(self, lines: list[str]) -> list[tuple[_Block, Call, bool]]:
+        """For each file, its one block. It is certain if it is labelled and no mere excerpt."""
+        workspace, history = self._planner.workspace, self._context.history
+        blocks = _blocks(lines)
+        labelled = {block: name for block in blocks if (name := _label(block))}
+        shown = [
+            name for attachment in history.messages[-1].attachments for name in attachment.seen
+        ]
+        known = [*task_names.file_names(history.task_text), *shown]
+        meant = labelled or {b: name for b in blocks if (name := _only_file(workspace, b, known))}
+        names = list(meant.values())
+        return [
+            (block, call, bool(labelled) and call.tool != "replace_definition")
+            for block, name in meant.items()
+            if names.count(name) == 1 and (call := _call(workspace, name, block.code))
+        ]
+
+    async def _is_meant(self, reply: Reply, call: Call) -> bool:
+        question = (
+            f"Did the user ask you to create or change {call.subject}, or only for an answer?"
+        )
+        return (
+            await questions.choose(self._context, question, ["change", "answer"], reply) == "change"
+        )
 
 
 def _blocks(lines: list[str]) -> list[_Block]:
@@ -85,12 +104,10 @@ def _label(block: _Block) -> str:
     """The file that the reply itself gives for a block."""
     heading = _LABEL.fullmatch(block.lead[:300])
     comment = _COMMENT.fullmatch(block.code.partition("\n")[0][:300])
-    sentence = block.lead.rstrip("* ").endswith((":", "：")) and not _SHOWS_ONLY.search(block.lead)
     for text in (
         block.info.replace(":", " "),
-        block.lead if heading else "",
+        heading[1] if heading else "",
         comment[1] if comment else "",
-        block.lead if sentence else "",
     ):
         names = task_names.file_names(text)
         if len(names) == 1 and _fits(block, names[0]):
@@ -98,20 +115,14 @@ def _label(block: _Block) -> str:
     return ""
 
 
-def _by_task(
-    conversation: Conversation, blocks: list[_Block], names: list[str]
-) -> dict[_Block, str]:
-    """Blocks for which the task leaves only one file."""
-    meant = {}
-    for block in blocks:
-        fitting = [name for name in dict.fromkeys(names) if _fits(block, name)]
-        if len(fitting) > 1:
-            defining = [name for name in fitting if _defines_part_of(conversation, block, name)]
-            new = [name for name in fitting if _text(conversation, name) is None]
-            fitting = defining or new
-        if len(fitting) == 1 and not _SHOWS_ONLY.search(block.lead):
-            meant[block] = fitting[0]
-    return meant
+def _only_file(workspace: Workspace, block: _Block, known: list[str]) -> str:
+    """The one file, of those named above the block or else in the task, that it could be for."""
+    names = task_names.file_names(block.lead) or known
+    fitting = [name for name in dict.fromkeys(names) if _fits(block, name)]
+    if len(fitting) > 1:
+        defining = [name for name in fitting if _defines_part_of(workspace, block, name)]
+        fitting = defining or [name for name in fitting if _text(workspace, name) is None]
+    return fitting[0] if len(fitting) == 1 else ""
 
 
 def _fits(block: _Block, name: str) -> bool:
@@ -128,21 +139,21 @@ def _fits(block: _Block, name: str) -> bool:
     return unspecific or any(path.match(pattern) for pattern in patterns)
 
 
-def _defines_part_of(conversation: Conversation, block: _Block, name: str) -> bool:
-    had = {d.name for d in syntax.definitions(name, _text(conversation, name) or "")}
+def _defines_part_of(workspace: Workspace, block: _Block, name: str) -> bool:
+    had = {d.name for d in syntax.definitions(name, _text(workspace, name) or "")}
     return any(d.name in had for d in syntax.definitions(name, block.code))
 
 
-def _text(conversation: Conversation, name: str) -> str | None:
+def _text(workspace: Workspace, name: str) -> str | None:
     with suppress(Problem, OSError):
-        text = textfile.read(conversation.workspace, conversation.workspace.admit(name))
+        text = textfile.read(workspace, workspace.admit(name))
         return text and textfile.plain(text)
     return None
 
 
-def _call(conversation: Conversation, name: str, code: str) -> Call | None:
+def _call(workspace: Workspace, name: str, code: str) -> Call | None:
     """Nothing for an excerpt whose place in the file is not plain."""
-    old, code = _text(conversation, name), rearmed(code)
+    old, code = _text(workspace, name), rearmed(code)
     if re.search(r"(?m)^<{5,} SEARCH", code):
         return Call(new_id(), "replace_in_file", {"path": name, "diff": code})
     if old and code.strip() in old:

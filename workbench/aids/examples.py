@@ -1,6 +1,10 @@
 """Worked examples, shown as real turns. Their names are odd, so that no task can share them."""
 
+from dataclasses import replace
+
+from workbench.agent.aid import Aid
 from workbench.context.history import Entry
+from workbench.context.prompt import Style
 from workbench.dialects.spec import Call
 from workbench.events import Attachment, Reply, ToolResult, UserMessage
 
@@ -13,18 +17,24 @@ _NOTES = "# Vell\n\n## Kwim\n\n- fum\n"
 _FINISH = Call("example09", "attempt_completion", {"result": "Done."})
 
 
-def turns(coached: bool, native: bool) -> list[Entry]:
+class Examples(Aid):
+    def __init__(self, coached: bool, native: bool) -> None:
+        self._coached, self._native = coached, native
+
+    def style(self, style: Style) -> Style:
+        return replace(style, examples=tuple(_turns(self._coached, self._native)))
+
+
+def _turns(coached: bool, native: bool) -> list[Entry]:
     """A small model does what its examples do and little else, so it gets up to three."""
     fix = _exchange(
         "zorp in zorp_demo.py gives 0, but it should double n.",
-        EDIT.format("zorp_demo.py") * coached,
         Attachment("zorp_demo.py", _CODE),
         "It subtracts where it must add, so I change - to +.\n",
         {"zorp_demo.py": _CODE.replace("n - n", "n + n")},
     )
     create = _exchange(
         "I need quib.py with quib(x), which adds 1, and a script vosk.py that runs it on a number.",
-        CREATE.format("quib.py and vosk.py"),
         None,
         "",
         {
@@ -34,7 +44,6 @@ def turns(coached: bool, native: bool) -> list[Entry]:
     )
     insert = _exchange(
         'Add a section Plen, with "wug", at the top of vell.md.',
-        EDIT.format("vell.md"),
         Attachment("vell.md", _NOTES),
         "I add Plen and keep all the old lines.\n",
         {"vell.md": _NOTES.replace("## Kwim", "## Plen\n\n- wug\n\n## Kwim")},
@@ -43,19 +52,18 @@ def turns(coached: bool, native: bool) -> list[Entry]:
         # Finishing in the same reply saves a request, in which the server may read it all again.
         shown = (create, insert, fix)
         return [e for ask, reply in shown for e in (ask, Reply("", (*reply.parts, _FINISH)))]
-    return [entry for shown in [create] * coached + [fix] for entry in _with_results(*shown)]
+    exchanges = [create, fix] if coached else [fix]
+    return [entry for exchange in exchanges for entry in _with_results(*exchange)]
 
 
 def _exchange(
-    task: str, hint: str, shown: Attachment | None, prose: str, files: dict[str, str]
+    task: str, shown: Attachment | None, prose: str, files: dict[str, str]
 ) -> tuple[UserMessage, Reply]:
     calls = [
         Call(f"example0{at}", "write_to_file", {"path": path, "content": content})
         for at, (path, content) in enumerate(files.items())
     ]
-    return UserMessage("", "", task, (shown,) if shown else (), hint=hint), Reply(
-        "", (prose, *calls)
-    )
+    return UserMessage("", "", task, (shown,) if shown else ()), Reply("", (prose, *calls))
 
 
 def _with_results(ask: UserMessage, reply: Reply) -> list[Entry]:

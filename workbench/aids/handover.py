@@ -5,67 +5,73 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
+from workbench.agent.aid import Aid
 from workbench.aids import excerpts
 from workbench.code import syntax
 from workbench.context import task_names
+from workbench.context.context import Context
 from workbench.context.mentions import of_file
-from workbench.events import Attachment
+from workbench.events import Attachment, UserMessage
 from workbench.problem import Problem
-from workbench.tools.tool import within
 from workbench.workspace import textfile
 from workbench.workspace.paths import Workspace, is_secret
 from workbench.workspace.tree import Walk
 
 MAX_FILES = 6
-MAP_BYTES = 400
+_SHARE = 0.45
+_MAX_BYTES = 24_000  # reading the prompt is what the user waits for
 _SEARCH_SECONDS = 0.12  # this delays the first token, so a huge tree is searched only in part
 _MAX_SEARCHED_BYTES = 300_000
 _PATH = re.compile(r"""([\w.@~+/\\:-]*[\w])(?:", line (\d{1,7})|\((\d{1,7})[,)])?""")
 _ASCII_PATH = re.compile(_PATH.pattern, re.ASCII)
 _LINE = re.compile(r"(.*?)(?::(\d{1,7}))(?::\d+)?")
-_QUOTED = re.compile(r"""(?<!\w)["'`“「]([^"'`”」\n]{6,80})["'`”」]""")
 _MAX_QUOTING_FILES = 2
-_MAX_GUESSED = 100
+_FEW_FILES = 3
 _LONG_FOR_SMALL_MODELS = 1000  # bytes that one copies without slips, in a bearable time
 _LIBRARY = re.compile(r"site-packages|node_modules|/lib/python")
 
 
-def project_map(workspace: Workspace) -> list[Attachment]:
-    found = [n + "/" * e.is_dir() for n, e in islice(Walk(workspace), 200) if not is_secret(n)]
-    shown = within(found, MAP_BYTES)
-    # A folder needs no line of its own once something in it is listed.
-    lines = sorted(
-        n for n in shown if not any(o != n and n.endswith("/") and o.startswith(n) for o in shown)
-    )
-    more = ["…"] * (len(shown) < len(found))
-    return [Attachment("Project files", "\n".join(lines + more))] if lines else []
+class Handover(Aid):
+    def __init__(self, context: Context, workspace: Workspace, small: bool) -> None:
+        """A `small` model gets less of a long file, and all of a tiny project."""
+        self._context, self._workspace, self._small = context, workspace, small
 
+    def brief(self, message: UserMessage) -> UserMessage:
+        history, given = self._context.history, message.attachments
+        used = sum(len(text.encode()) for text in (message.text, *(a.text for a in given)))
+        limit = min(self._context.spare_bytes(_SHARE) - used, _MAX_BYTES)
+        evidence = "\n".join([message.text, *(a.text for a in given if not a.seen)])
+        shown = {
+            attachment.text
+            for entry in history.entries
+            if isinstance(entry, UserMessage) and entry.id not in history.dropped
+            for attachment in entry.attachments
+        }
+        found = self._files(evidence, limit, {name for a in given for name in a.seen})
+        return replace(message, attachments=(*(a for a in found if a.text not in shown), *given))
 
-def files_for(
-    workspace: Workspace, text: str, limit: int, given: set[str], small: bool
-) -> list[Attachment]:
-    """A `small` model gets less of a long file, and our best guess, since it will not search."""
-    attachments: list[Attachment] = []
-    done = set(given)
-    for name, line in _Finder(workspace, text).candidates(search=not given, guess=small):
-        content = None if name in done else _readable(workspace, name)
-        done.add(name)
-        if content is None or limit < 300:
-            continue
-        size = len(content.encode())
-        long = size > (min(limit, _LONG_FOR_SMALL_MODELS) if small else limit)
-        if long and (part := excerpts.lines_for(name, content, text, line)):
-            attachments.append(of_file(name, content, limit, part.start + 1, part.stop))
-        elif size <= limit:
-            attachments.append(of_file(name, content, 2 * limit))
-        else:
-            continue
-        limit -= len(attachments[-1].text.encode())
-        if len(attachments) == MAX_FILES:
-            break
-    return attachments
+    def _files(self, text: str, limit: int, done: set[str]) -> list[Attachment]:
+        attachments: list[Attachment] = []
+        for name, line in _Finder(self._workspace, text).candidates(not done, self._small):
+            content = None if name in done else _readable(self._workspace, name)
+            done.add(name)
+            if content is None or limit < 300:
+                continue
+            size = len(content.encode())
+            long = size > (min(limit, _LONG_FOR_SMALL_MODELS) if self._small else limit)
+            if long and (part := excerpts.lines_for(name, content, text, line)):
+                attachments.append(of_file(name, content, limit, part.start + 1, part.stop))
+            elif size <= limit:
+                attachments.append(of_file(name, content, 2 * limit))
+            else:
+                continue
+            limit -= len(attachments[-1].text.encode())
+            if len(attachments) == MAX_FILES:
+                break
+        return attachments
 
 
 def _readable(workspace: Workspace, name: str) -> str | None:
@@ -82,7 +88,7 @@ class _Finder:
         self._walked: list[str] = []
         self._deadline = time.monotonic() + _SEARCH_SECONDS
 
-    def candidates(self, search: bool, guess: bool) -> Iterator[tuple[str, int]]:
+    def candidates(self, search: bool, or_all: bool) -> Iterator[tuple[str, int]]:
         """Files, each with a line that the text points at, or 0."""
         text = self._text
         words = dict.fromkeys([*_PATH.findall(text), *_ASCII_PATH.findall(text)])
@@ -92,40 +98,17 @@ class _Finder:
             if not _LIBRARY.search(path) and (name := self._find(path.replace("\\", "/"))):
                 search &= is_secret(name)
                 yield name, int(line or 0)
-        if search:
-            found = list(self._holding(excerpts.symbols(text), _QUOTED.findall(text)[:10]))
-            if guess and not found and not task_names.file_names(text):
-                found = self._guessed()
-            yield from found
-        if guess:
-            yield from self._using_what_is_renamed()
-
-    def _guessed(self) -> list[tuple[str, int]]:
-        text = self._text
-        if task_names.wants_new_file(text) and not task_names.mentions_tests(text):
-            return []
-        defining = list(self._holding(excerpts.plain_words(text), []))
-        return defining[:1] or (self._closest() if task_names.wants_change(text) else [])
-
-    def _using_what_is_renamed(self) -> Iterator[tuple[str, int]]:
-        moves = task_names.targets(
-            self._text, set(filter(self._find, task_names.file_names(self._text)))
-        )
-        old_names = [PurePosixPath(target.name).stem for target in moves if target.to]
-        old_names += (task_names.renaming(self._text) or ())[:1]
-        for name in islice(self._files(), _MAX_GUESSED if old_names else 0):
-            content = self._searchable(name) if syntax.has_grammar(name) else ""
-            for old in old_names:
-                if found := re.search(rf"\b{re.escape(old)}\b", content):
-                    yield name, content.count("\n", 0, found.start()) + 1
-
-    def _closest(self) -> list[tuple[str, int]]:
-        names = [
-            name for name in islice(self._files(), _MAX_GUESSED) if task_names.file_names(name)
-        ]
-        names = [n for n in names if not re.search(r"(?i)test|readme|\.md$", n)] or names
-        at = excerpts.closest(self._text, [f"{n} {self._searchable(n)[:20_000]}" for n in names])
-        return [] if at is None else [(names[at], 0)]
+        if not search:
+            return
+        found = list(self._holding(task_names.symbols(text), task_names.quotations(text)))
+        if not found and not task_names.file_names(text):
+            plain = {word for word in task_names.words(text[:500]) if len(word) > 2}
+            defining = list(self._holding(plain, []))
+            found = defining if len(defining) <= _MAX_QUOTING_FILES else []
+            names = list(islice(self._files(), _FEW_FILES + 1))
+            if not found and or_all and len(names) <= _FEW_FILES:
+                found = [(name, 0) for name in names]
+        yield from found
 
     def _files(self) -> Iterator[str]:
         yield from self._walked

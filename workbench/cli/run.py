@@ -5,23 +5,19 @@ import json
 import os
 import sys
 from argparse import Namespace
-from contextlib import AsyncExitStack
 
 import msgspec
 
 from workbench import cli, events, system
-from workbench.agent import briefing, opening
-from workbench.agent.loop import run_task
 from workbench.agent.permissions import Decision, Review, Unattended
 from workbench.cli import terminal
 from workbench.cli.options import launch
-from workbench.models import clients, local_server
 from workbench.problem import Problem, UsageProblem
-from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
+from workbench.session.session import Session
 from workbench.tools import proposals
 from workbench.visible import one_line
-from workbench.workspace.output import Output
+from workbench.workspace.output import KEPT_CHARACTERS, Output
 
 PIPE_SECONDS = 120  # for the first byte: the command before the pipe may be a slow test run
 _PIPED_SHARE = 0.5
@@ -41,40 +37,27 @@ def run(options: Namespace) -> int:
 
 async def _run(plan: Launch, options: Namespace, piped: Output) -> int:
     report = _Report(options.json)
-    async with AsyncExitStack() as stack:
-        client = clients.connect(plan.url)
-        stack.push_async_callback(client.close)
-        conversation = Conversation(
-            plan.root, plan.config, client, report.show, report.review, options.approve
-        )
-        stack.push_async_callback(conversation.close)
-        try:
-            for notice in opening.restore(conversation, plan):
-                report.show(notice)
-            await local_server.reaching(
-                client, stack, lambda: opening.choose_model(conversation, plan)
-            )
-            if piped.length:
-                text = piped.digest(briefing.spare_bytes(conversation, _PIPED_SHARE))
-                conversation.held.append(events.Attachment("Piped input", text))
-                if "characters left out" in text:
-                    report.show(
-                        events.Notice(
-                            "The piped input is too long: sending its start, end and errors."
-                        )
-                    )
-            message = await briefing.compose(conversation, options.task)
-        except Problem as problem:
-            report.show(events.TaskEnded("failed", str(problem)))
-            return cli.FAILED
-        opening.tidy(conversation)
-        ending = await run_task(conversation, message)
+    session = Session(plan, report.show, report.review, options.approve)
+    try:
+        await session.open()
+        await session.connect()
+        if piped.length:
+            limit = session.spare_bytes(_PIPED_SHARE)
+            session.attach("Piped input", piped.digest(limit))
+            if piped.length > min(limit, KEPT_CHARACTERS):
+                text = "The piped input is too long: sending its start, end and errors."
+                report.show(events.Notice(text))
+        ending = await session.prompt(options.task)
         while (
             ending.outcome == "question"
             and terminal.attended()
             and (answer := await terminal.ask(">"))
         ):
-            ending = await run_task(conversation, await briefing.compose(conversation, answer))
+            ending = await session.prompt(answer)
+    except Problem as problem:
+        report.show(ending := events.TaskEnded("failed", str(problem)))
+    finally:
+        await session.close()
     return _CODES.get(ending.outcome, cli.FAILED)
 
 
@@ -98,7 +81,7 @@ class _Report:
         self._as_json = as_json
 
     def show(self, event: events.Event) -> None:
-        if self._as_json:
+        if self._as_json and not isinstance(event, events.Replaced):
             # ASCII, so that no reader splits a line at U+2028 and no terminal acts on it.
             print(json.dumps(msgspec.to_builtins(event)), flush=True)
         match event:

@@ -4,13 +4,21 @@ from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
 
-from workbench.context import budget
+from workbench.context.context import Context
 from workbench.context.history import Entry, id_of
 from workbench.context.prompt import BULK, is_bulky
-from workbench.events import Compacted, Notice, Nudge, Reply, ToolResult, UserMessage, Waiting
+from workbench.events import (
+    Compacted,
+    Listener,
+    Notice,
+    Nudge,
+    Reply,
+    ToolResult,
+    UserMessage,
+    Waiting,
+)
 from workbench.models.chat import Message, ServerProblem
 from workbench.problem import Problem
-from workbench.session.conversation import Conversation
 from workbench.visible import counted, one_line
 
 _TARGET = 0.6
@@ -21,20 +29,20 @@ _ASK = (
 )
 
 
-async def make_room(conversation: Conversation) -> bool:
+async def make_room(context: Context, emit: Listener) -> bool:
     """Bring the next request within the budget. True if anything had to go."""
-    limit = budget.room(conversation.model.window)
-    if conversation.context_used() <= limit:
+    limit = context.room
+    if context.used() <= limit:
         return False
-    entries = conversation.history.entries
+    entries = context.history.entries
     in_hand = _in_hand(entries)
-    _drop(conversation, [e for e in entries if id_of(e) not in in_hand], limit * _TARGET)
-    if conversation.context_used() > limit:
-        await summarise(conversation, only_if_useful=True)
-    _drop(conversation, conversation.history.entries, limit)
-    if conversation.context_used() > limit:
-        await summarise(conversation, keep_last=False, only_if_useful=True)
-    if (used := conversation.context_used()) > limit:
+    _drop(context, emit, [e for e in entries if id_of(e) not in in_hand], limit * _TARGET)
+    if context.used() > limit:
+        await summarise(context, emit, only_if_useful=True)
+    _drop(context, emit, context.history.entries, limit)
+    if context.used() > limit:
+        await summarise(context, emit, keep_last=False, only_if_useful=True)
+    if (used := context.used()) > limit:
         raise Problem(
             f"The conversation needs about {used:,} tokens, and this model's context has room for "
             f"{limit:,}. Shorten the task or AGENTS.md, or raise the model's context size."
@@ -67,20 +75,20 @@ def _has_bulk(entry: Entry) -> bool:
     return False
 
 
-def _drop(conversation: Conversation, candidates: list[Entry], target: float) -> None:
+def _drop(context: Context, emit: Listener, candidates: list[Entry], target: float) -> None:
     """Take the bulk from entries, oldest first, until the request is down to the target."""
-    prompt, meter = conversation.prompt(), conversation.meter
-    before = used = conversation.context_used()
+    prompt, meter = context.prompt(), context.meter
+    before = used = context.used()
     dropped = []
     for entry in candidates:
         name = id_of(entry)
-        if used > target and name not in conversation.history.dropped and _has_bulk(entry):
+        if used > target and name not in context.history.dropped and _has_bulk(entry):
             whole, short = (meter.of_messages(prompt.messages([entry], d)) for d in ((), (name,)))
             used -= whole - short
             dropped.append(name)
     if dropped:
-        conversation.emit(Compacted(tuple(dropped)))
-        conversation.emit(
+        emit(Compacted(tuple(dropped)))
+        emit(
             Notice(
                 f"The context was full. Dropped thinking and output from "
                 f"{counted(len(dropped), 'earlier message')}, about {before - used:,} tokens."
@@ -89,54 +97,55 @@ def _drop(conversation: Conversation, candidates: list[Entry], target: float) ->
 
 
 async def summarise(
-    conversation: Conversation, *, keep_last: bool = True, only_if_useful: bool = False
+    context: Context, emit: Listener, *, keep_last: bool = True, only_if_useful: bool = False
 ) -> None:
     """Put a summary in place of the older entries. The user's own words are kept as they are."""
-    history, meter = conversation.history, conversation.meter
+    history, meter = context.history, context.meter
     starts = [at for at, e in enumerate(history.entries) if isinstance(e, Reply | UserMessage)]
     cut = starts[-1] if starts and keep_last else len(history.entries)
     old, kept = history.entries[:cut], history.entries[cut:]
-    words = _users_words(conversation, kept)
-    size = meter.of_messages(conversation.prompt().messages(old, history.dropped))
+    words = _users_words(context, kept)
+    size = meter.of_messages(context.prompt().messages(old, history.dropped))
     if not old or (only_if_useful and size < meter.of_text(words) + _SUMMARY_TOKENS * 1.5):
         return
-    conversation.emit(Waiting("summarising the conversation"))
-    summary = await _ask_for_summary(conversation, old)
+    emit(Waiting("summarising the conversation"))
+    summary = await _ask_for_summary(context, old)
     steps = [f"{e.tool} {e.subject}: {e.state}" for e in old if isinstance(e, ToolResult)][-12:]
     parts = ["The earlier conversation was shortened.", summary, "\n".join(steps), words]
     text = "\n\n".join(filter(None, parts))
-    conversation.emit(Compacted(summary=text, kept_from=id_of(kept[0]) if kept else ""))
-    conversation.emit(Notice(f"Summarised the earlier conversation, about {size:,} tokens."))
+    emit(Compacted(summary=text, kept_from=id_of(kept[0]) if kept else ""))
+    emit(Notice(f"Summarised the earlier conversation, about {size:,} tokens."))
 
 
-def _users_words(conversation: Conversation, kept: list[Entry]) -> str:
+def _users_words(context: Context, kept: list[Entry]) -> str:
     """All that the user said in this task, and from before it what a fifth of the room holds."""
-    history, still_shown = conversation.history, {id_of(entry) for entry in kept}
-    spare, earlier = budget.room(conversation.model.window) // 5, False
+    history, still_shown = context.history, {id_of(entry) for entry in kept}
+    spare, earlier = context.room // 5, False
     said: list[str] = []
     for event in reversed(history.events):
         if isinstance(event, UserMessage | ToolResult) and id_of(event) not in still_shown:
             text = event.text if isinstance(event, UserMessage) else event.correction
-            text = one_line(text, 400) if earlier else text
-            spare -= conversation.meter.of_text(text) * earlier
+            if earlier:
+                text = one_line(text, 400)
+                spare -= context.meter.of_text(text)
             if text and spare >= 0:
                 said.append(text)
         earlier = earlier or (isinstance(event, UserMessage) and event.id == history.task)
     return "\n- ".join(["The user said, oldest first:", *reversed(said)]) if said else ""
 
 
-async def _ask_for_summary(conversation: Conversation, old: list[Entry]) -> str:
-    request = conversation.prompt().request(old, conversation.history.dropped)
+async def _ask_for_summary(context: Context, old: list[Entry]) -> str:
+    request = context.prompt().request(old, context.history.dropped)
     request = replace(
         request,
         messages=[*request.messages, Message("user", _ASK)],
         options=request.options | {"num_predict": _SUMMARY_TOKENS},
-        think=False if "thinking" in conversation.model.info.abilities else None,
+        think=False if "thinking" in context.model.info.abilities else None,
     )
-    reader = conversation.reader()
+    reader = context.reader()
     # Without the model's summary, the list of steps and the user's words still stand.
     with suppress(ServerProblem):
-        async with aclosing(conversation.client.chat(request)) as chunks:
+        async with aclosing(context.model.client.chat(request)) as chunks:
             async for chunk in chunks:
                 reader.feed(chunk.content)
     reader.close(normally=True)

@@ -29,6 +29,7 @@ class History:
         self.events: list[Journalled] = []  # those in force, so without what was rewound
         self.entries: list[Entry] = []
         self.dropped: set[str] = set()
+        self._task_start = 0
         self.seen: dict[str, str] = {}
         self.open_calls: dict[str, Call] = {}
         self.messages: list[UserMessage] = []
@@ -43,10 +44,9 @@ class History:
         return "\n".join(message.text for message in self.messages if message.task == self.task)
 
     @property
-    def excerpts(self) -> dict[str, str]:
-        """What was attached of each file that the last message shows only in part."""
-        attachments = self.messages[-1].attachments if self.messages else ()
-        return {name: a.text for a in attachments for name in a.seen if a.label != name}
+    def task_events(self) -> list[Journalled]:
+        """All since the task began, across its questions and answers."""
+        return self.events[self._task_start :]
 
     def apply(self, event: Journalled) -> None:
         if isinstance(event, Rewound):
@@ -57,6 +57,8 @@ class History:
             self.entries.append(event)
         match event:
             case UserMessage():
+                if event.task != self.task:
+                    self._task_start = len(self.events) - 1
                 self.messages.append(event)
                 self.ending = None
                 for attachment in event.attachments:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from workbench import storage
+from workbench.context.budget import Meter
 from workbench.events import Notice
 from workbench.problem import Problem, explain
 from workbench.workspace import textfile
@@ -12,7 +13,23 @@ from workbench.workspace.paths import Workspace, is_secret
 _NAMES = ("agents.md", "claude.md", ".clinerules")
 
 
-def load(workspace: Workspace) -> tuple[list[tuple[str, str]], list[Notice]]:
+def fitting(workspace: Workspace, meter: Meter, room: int) -> tuple[str, list[Notice]]:
+    """The instructions that fit in `room` tokens, and what the user should be told of them."""
+    found, notices = _load(workspace)
+    used = {}
+    for label, text in found:
+        if (needed := meter.of_text(text)) > room:
+            why = f"it takes about {needed:,} tokens, and there is room for {room:,}"
+            notices.append(Notice(f"{label} is not used: {why}. Shorten it.", "warning"))
+        else:
+            room -= needed
+            used[label] = f"The user's instructions:\n{text}"
+    if used:
+        notices.append(Notice(f"Using {' and '.join(used)}."))
+    return "\n\n".join(used.values()), notices
+
+
+def _load(workspace: Workspace) -> tuple[list[tuple[str, str]], list[Notice]]:
     """Each file's name and text, and a warning for each that cannot be used."""
     found, warnings = [], []
     for path, in_project in _files(workspace):

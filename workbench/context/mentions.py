@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.events import Attachment
+from workbench.events import Attachment, Part
 from workbench.models import images
 from workbench.problem import Problem
 from workbench.tools import list_files, read_file
@@ -44,10 +44,9 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
 
 def of_file(name: str, text: str, limit: int, first: int = 0, last: int = 0) -> Attachment:
     shown = read_file.page(name, text, first, last, limit)
-    if shown == textfile.plain(text) or not text:
-        return Attachment(name, shown, {name: version(text)})
-    lines, _, note = shown.rpartition("\n")  # a note among the lines would be copied as code
-    return Attachment(f"{name} {note}", lines, {name: version(text)})
+    # The note goes in the label, since among the lines it would be copied as code.
+    part = Part(shown.first, shown.last, shown.total) if shown.note else None
+    return Attachment(f"{name} {shown.note}".strip(), shown.text, {name: version(text)}, part)
 
 
 def _target(workspace: Workspace, mention: re.Match[str]) -> tuple[str, int, int] | None:

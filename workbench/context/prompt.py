@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from pathlib import PurePath
 
 from workbench import system
-from workbench.aids import examples
-from workbench.config import Dialect
 from workbench.context.history import Entry
 from workbench.dialects import asking
 from workbench.dialects.markers import disarmed
@@ -14,7 +13,6 @@ from workbench.dialects.spec import Call, Toolset
 from workbench.events import Attachment, Nudge, Reply, ToolResult, UserMessage
 from workbench.models.active import ActiveModel
 from workbench.models.chat import Message, NativeCall, Request
-from workbench.tools.new_content import UNCHANGED
 
 BULK = 300  # characters from which an output or argument is worth dropping
 
@@ -32,13 +30,25 @@ _BRIEF_ROLE = (
 )
 
 
+@dataclass(frozen=True, slots=True)
+class Style:
+    """How a model is spoken and listened to. Aids shape it."""
+
+    brief: bool = False  # few rules, for a model that learns from examples
+    examples: tuple[Entry, ...] = ()
+    hides_futile: bool = False  # leave out writes that came to nothing, lest they be copied
+    stops_early: bool = False  # end a reply that starts to invent a result
+
+
 class Prompt:
-    def __init__(self, model: ActiveModel, tools: Toolset, extras: Iterable[str]) -> None:
-        self._model, self._tools, self._extras = model, tools, extras
-        self._dialect: Dialect = model.dialect
+    def __init__(
+        self, model: ActiveModel, tools: Toolset, extras: Iterable[str], style: Style
+    ) -> None:
+        self._model, self._tools, self._extras, self._style = model, tools, extras, style
+        self._dialect = model.dialect
 
     def system_text(self) -> str:
-        brief = self._model.needs("coaching")  # it learns from its examples, not from rules
+        brief = self._style.brief
         role = (_BRIEF_ROLE if brief else _ROLE).format(
             system=system.NAME, shell=PurePath(system.shell()).stem
         )
@@ -47,13 +57,8 @@ class Prompt:
 
     def opening(self) -> list[Message]:
         """The start that every request shares."""
-        model, native = self._model, self._dialect == "native"
-        shown = (
-            examples.turns(model.needs("coaching"), native)
-            if model.profile.uses("examples")
-            else []
-        )
-        return [Message("system", self.system_text()), *self.messages(shown, ())]
+        examples = self.messages(list(self._style.examples), ())
+        return [Message("system", self.system_text()), *examples]
 
     def request(self, entries: list[Entry], dropped: Collection[str]) -> Request:
         native = self._dialect == "native"
@@ -70,13 +75,12 @@ class Prompt:
                 messages.append(Message("user", "\n\n".join(as_text)))
                 as_text.clear()
 
-        # A small model would copy a write that came to nothing, too.
         futile = {
             entry.call_id
             for entry in entries
             if isinstance(entry, ToolResult)
-            and self._model.small
-            and (entry.state == "failed" or entry.output.endswith(UNCHANGED))
+            and self._style.hides_futile
+            and (entry.state == "failed" or entry.unchanged)
         }
         for entry in entries:
             if not isinstance(entry, ToolResult):
@@ -129,7 +133,8 @@ class Prompt:
             text = ""
             for part in parts:
                 if isinstance(part, Call):
-                    text += "\n" * text.endswith(">") + asking.written(self._dialect, part)
+                    text += "\n" if text.endswith(">") else ""
+                    text += asking.written(self._dialect, part)
                 else:
                     text += part
             return Message("assistant", disarmed(text.strip()), thinking)

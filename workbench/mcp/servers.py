@@ -14,7 +14,6 @@ from workbench import storage, system
 from workbench.config import McpServer
 from workbench.models.host import is_local
 from workbench.problem import Problem, explain, nearest
-from workbench.tools.proposals import McpCall, Trust
 from workbench.visible import one_line
 from workbench.workspace.commands import environment
 
@@ -24,11 +23,13 @@ if TYPE_CHECKING:
 _MAX_LISTED = 60
 
 
-def trust_for(name: str, settings: McpServer) -> Trust:
+def described(settings: McpServer) -> str:
+    """All that starting it would run or send."""
     lines = [settings.url or system.quote([settings.command, *settings.args])]
-    lines += [f"in {settings.cwd}"] * bool(settings.cwd)
+    if settings.cwd:
+        lines.append(f"in {settings.cwd}")
     lines += [f"{key}={value}" for key, value in (settings.env | settings.headers).items()]
-    return Trust(f"MCP server {name}", "\n".join(lines))
+    return "\n".join(lines)
 
 
 class Server:
@@ -66,14 +67,14 @@ class Server:
             )
         return self._client
 
-    async def call(self, call: McpCall) -> tuple[str, bool]:
+    async def call(self, tool: str, arguments: str, uri: str) -> tuple[str, bool]:
         """The text of the answer, and whether it is a success."""
         client = await self.connected()
         try:
             async with asyncio.timeout(self._settings.timeout):
-                if call.uri:
-                    return _text((await client.read_resource(call.uri)).contents), True
-                result = await client.call_tool(call.tool, json.loads(call.arguments))
+                if uri:
+                    return _text((await client.read_resource(uri)).contents), True
+                result = await client.call_tool(tool, json.loads(arguments))
         except TimeoutError:
             raise Problem(
                 f"The MCP server {self.name} did not answer in {self._settings.timeout} s."
@@ -84,7 +85,7 @@ class Server:
             raise Problem(f"The MCP server {self.name} failed: {_cause(error)}.") from None
         text = _text(result.content) or json.dumps(result.structured_content, ensure_ascii=False)
         if result.is_error:
-            text += f"\nIts arguments: {json.dumps(self.tools.get(call.tool))[:1500]}"
+            text += f"\nIts arguments: {json.dumps(self.tools.get(tool))[:1500]}"
         return text, not result.is_error
 
     async def stop(self) -> None:
@@ -147,7 +148,9 @@ class Server:
             for tool in page.tools:
                 schema = self.tools[tool.name] = tool.input_schema
                 needed = schema.get("required", [])
-                names = ", ".join(n + "?" * (n not in needed) for n in schema.get("properties", {}))
+                names = ", ".join(
+                    n if n in needed else f"{n}?" for n in schema.get("properties", {})
+                )
                 lines.append(f"{tool.name}({names}): {one_line(tool.description or '', 90)}")
             if not (cursor := page.next_cursor) or not page.tools:
                 break
@@ -156,12 +159,13 @@ class Server:
         self.listing = "\n".join([f"MCP server {self.name}:", *lines[:_MAX_LISTED]])
 
 
-def find(servers: dict[str, Server], call: McpCall) -> Server:
-    if call.server not in servers:
-        raise Problem(f"There is no MCP server {call.server}. {nearest(call.server, servers)}")
-    server = servers[call.server]
-    if not call.uri and call.tool not in server.tools:
-        raise Problem(f"{call.server} has no tool {call.tool}. {nearest(call.tool, server.tools)}")
+def find(servers: dict[str, Server], name: str, tool: str) -> Server:
+    """`tool` is empty where a resource is wanted."""
+    if name not in servers:
+        raise Problem(f"There is no MCP server {name}. {nearest(name, servers)}")
+    server = servers[name]
+    if tool and tool not in server.tools:
+        raise Problem(f"{name} has no tool {tool}. {nearest(tool, server.tools)}")
     return server
 
 

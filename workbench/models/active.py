@@ -11,6 +11,7 @@ from workbench.models.profiles import Profile
 
 @dataclass
 class ActiveModel:
+    client: Client
     info: Model
     profile: Profile
     dialect: Dialect
@@ -21,20 +22,13 @@ class ActiveModel:
     def of(cls, client: Client, info: Model, choice: DialectChoice) -> "ActiveModel":
         profile = profiles.profile_of(info.name)
         return cls(
+            client,
             info,
             profile,
             profiles.dialect_for(info, profile) if choice == "auto" else choice,
             automatic=choice == profile.dialect == "auto",
             window=profiles.window_for(info, profile, is_local(client.url)),
         )
-
-    @property
-    def small(self) -> bool:
-        return profiles.is_small(self.info)
-
-    def needs(self, aid: profiles.Aid) -> bool:
-        """For the aids that would hold back a strong model."""
-        return self.small and self.profile.uses(aid)
 
     def request(self, messages: list[Message], tools: list[Json]) -> Request:
         options = profiles.sampling_for(self.info, self.profile)

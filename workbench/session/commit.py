@@ -1,35 +1,21 @@
-"""Commands that come from the user, not from the model: `!command` and `/commit`."""
+"""Proposing a git commit of what a conversation changed."""
 
-import asyncio
 import os
 import subprocess
+from pathlib import Path
 
 from workbench import system
-from workbench.agent import applying
-from workbench.agent.permissions import Review
-from workbench.events import CommandOutput, FilesChanged, Notice, UserMessage, Waiting, new_id
+from workbench.events import FilesChanged, Journalled, UserMessage
 from workbench.problem import Problem
-from workbench.session.conversation import Conversation
 from workbench.tools.proposals import Command
-from workbench.tools.tool import Result
 from workbench.visible import one_line
 
 
-async def run_own_command(conversation: Conversation, command: str, limit: int) -> Result:
-    """It is the user's own doing, so undo does not record it."""
-    conversation.emit(Waiting("running your command"))
-    seconds = conversation.settings.command_timeout
-    job, ending = await conversation.jobs.run(
-        command, seconds, lambda text: conversation.emit(CommandOutput("", text))
-    )
-    return applying.command_result(job, ending, seconds, limit)
-
-
-async def commit(conversation: Conversation, message: str) -> None:
-    """Propose a commit of the last task's files. Whatever else is staged or changed stays so."""
+def proposal(root: Path, events: list[Journalled], message: str) -> Command:
+    """A commit of the last task's files. Whatever else is staged or changed stays so."""
     task, touched = "", dict[str, set[str]]()
-    texts = {said.id: said.text for said in conversation.history.messages}
-    for event in conversation.history.events:
+    texts = {said.id: said.text for said in events if isinstance(said, UserMessage)}
+    for event in events:
         if isinstance(event, UserMessage):
             task = event.task
         elif isinstance(event, FilesChanged) and event.cause != "undo":
@@ -38,19 +24,14 @@ async def commit(conversation: Conversation, message: str) -> None:
         raise Problem(
             "No task in this conversation has changed a file, so there is nothing to commit."
         )
-    task, root = list(touched)[-1], conversation.workspace.root
-    changed = await asyncio.to_thread(_changed_in_git, str(root))
+    task, changed = list(touched)[-1], _changed_in_git(str(root))
     if not (paths := sorted(touched[task] & changed)):
         raise Problem("Git sees no change in the last task's files.")
     git = ["git", "--literal-pathspecs"]
     present = [path for path in paths if os.path.lexists(root / path)]
-    steps = [[*git, "add", "--", *present]] * bool(present)
+    steps = [[*git, "add", "--", *present]] if present else []
     steps.append([*git, "commit", "-m", message or one_line(texts[task], 72), "--", *paths])
-    proposal = Command(" && ".join(map(system.quote, steps)), str(root))
-    decision = await conversation.reviewer(Review(new_id(), proposal))
-    if decision.approved and isinstance(final := decision.edited or proposal, Command):
-        result = await run_own_command(conversation, final.command, 2000)
-        conversation.emit(Notice("Committed." if result.ok else "The commit failed."))
+    return Command(" && ".join(map(system.quote, steps)), str(root))
 
 
 def _changed_in_git(root: str) -> set[str]:

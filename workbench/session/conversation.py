@@ -1,40 +1,30 @@
-"""One conversation: its state, and the one way that an event enters it."""
+"""One conversation: its journal, and the parts of its agent put together."""
 
 import asyncio
-from collections.abc import Callable
-from pathlib import Path
 
-from workbench.agent.permissions import Approve, Permissions, Reviewer, nobody
-from workbench.config import Config, DialectChoice
-from workbench.context import budget, instructions
-from workbench.context.history import History
-from workbench.context.prompt import Prompt
-from workbench.dialects.reader import Reader
-from workbench.dialects.spec import Call, Toolset
-from workbench.events import (
-    Approved,
-    Attachment,
-    CallState,
-    ContextUse,
-    Event,
-    Journalled,
-    ModelChosen,
-    Notice,
-    TaskEnded,
-    ToolResult,
-    new_id,
-)
-from workbench.mcp.servers import Server
-from workbench.models import clients, profiles
+from workbench import aids
+from workbench.agent.aid import Aid
+from workbench.agent.applying import Applier
+from workbench.agent.approvals import Approvals
+from workbench.agent.inbox import Inbox
+from workbench.agent.loop import Agent, Task
+from workbench.agent.permissions import Permissions, Reviewer
+from workbench.agent.planner import Planner
+from workbench.agent.timeline import Timeline
+from workbench.config import Config
+from workbench.context import instructions
+from workbench.context.context import Context
+from workbench.context.prompt import Style
+from workbench.dialects.spec import Toolset
+from workbench.events import Journalled, Listener, ModelChosen, Notice, TaskEnded, Waiting
+from workbench.mcp import servers
 from workbench.models.active import ActiveModel
-from workbench.models.chat import Client, Request
 from workbench.models.warming import Warming
 from workbench.problem import Problem, explain
 from workbench.session.journal import Journal
 from workbench.tools import catalogue
 from workbench.tools.proposals import Trust
-from workbench.tools.tool import Tool
-from workbench.visible import counted, encodable, one_line
+from workbench.visible import counted
 from workbench.workspace.commands import Jobs
 from workbench.workspace.paths import Workspace
 
@@ -44,45 +34,31 @@ _INSTRUCTIONS_SHARE = 0.4
 class Conversation:
     def __init__(
         self,
-        root: Path,
+        workspace: Workspace,
         config: Config,
-        client: Client,
-        listener: Callable[[Event], None],
-        reviewer: Reviewer = nobody,
-        approve: Approve = "ask",
+        jobs: Jobs,
+        warming: Warming,
+        permissions: Permissions,
+        listener: Listener,
+        reviewer: Reviewer,
     ) -> None:
-        self.config, self.settings = config, config.settings
-        self.client, self.reviewer = client, reviewer
-        self.workspace = Workspace(root, self.settings.encoding)
-        self.history = History()
-        self.journal = Journal(self.workspace.root)
-        self.permissions = Permissions(self.workspace.root, approve)
-        self.jobs = Jobs(self.workspace.root, self.settings.encoding)
-        self.meter = budget.Meter()
-        self.warming = Warming(client)
-        self.servers: dict[str, Server] = {}
-        self.distrusted: set[Trust] = set()
-        self.dialect_choice: DialectChoice = self.settings.dialect
-        self.active: ActiveModel | None = None
-        self.planning = False
-        self.queued: list[str] = []  # typed while the model works
-        self.held: list[Attachment] = []  # for the next message
-        self.hurry = asyncio.Event()  # the user wants the thinking to stop
-        self._instructions: list[str] | None = None
-        self.tell = listener  # for what is not worth a place in the journal
-        self._journal_failing = False
-
-    @property
-    def model(self) -> ActiveModel:
-        if not self.active:
-            raise Problem("No model is chosen. Pick one in the sidebar, or run `workbench setup`.")
-        return self.active
-
-    def emit(self, event: Event) -> None:
-        if isinstance(event, Journalled):
-            self.history.apply(event)
-            self._record(event)
-        self.tell(event)
+        self._config, self._journal_failing = config, False
+        self._servers: dict[str, servers.Server] = {}
+        self.journal = Journal(workspace.root)
+        self.timeline = timeline = Timeline(listener, self._record)
+        self.context = context = Context(
+            timeline.history, Toolset(t.spec for t in catalogue.BUILT_IN)
+        )
+        tools = {tool.spec.name: tool for tool in catalogue.BUILT_IN}
+        self.agent = Agent(
+            timeline,
+            context,
+            Inbox(context, workspace),
+            Planner(context, workspace, jobs.background, self._servers, tools),
+            Approvals(permissions, reviewer, timeline.emit),
+            Applier(timeline, workspace, jobs, self._servers, config.settings.command_timeout),
+            warming,
+        )
 
     def _record(self, event: Journalled) -> None:
         try:
@@ -93,123 +69,78 @@ class Conversation:
                 text = (
                     f"The conversation is not being saved: {explain(error)}. Free some disk space."
                 )
-                self.tell(Notice(text, "error"))
+                self.timeline.tell(Notice(text, "error"))
             self._journal_failing = True
 
-    def answer(
-        self,
-        call: Call,
-        state: CallState,
-        output: str,
-        seen: dict[str, str] | None = None,
-        correction: str = "",
-    ) -> ToolResult:
-        """End a call. Each call gets exactly one result, whatever became of it."""
-        output, subject = encodable(output), one_line(call.subject, 80)
-        result = ToolResult(
-            call.id, call.tool, state == "done", output, state, subject, seen or {}, correction
-        )
-        self.emit(result)
-        return result
-
-    def abandon_calls(self, why: str) -> None:
-        approved = {e.call_id for e in self.history.events[-200:] if isinstance(e, Approved)}
-        for call in list(self.history.open_calls.values()):
-            outcome = (
-                "It may have taken effect." if call.id in approved else "It was not carried out."
-            )
-            self.answer(call, "interrupted", f"{why} {outcome}")
-
-    def resume(self, name: str) -> list[Notice]:
+    async def resume(self, name: str) -> list[Notice]:
         """Take up an earlier conversation: its events enter the history. Returns warnings."""
-        events, damaged = self.journal.resume(name)
+        events, damaged = await asyncio.to_thread(self.journal.resume, name)
+        history = self.timeline.history
         for event in events:
-            self.history.apply(event)
-        if self.history.messages and not self.history.ending:
-            self.abandon_calls("Workbench was closed before this call ended.")
-            self.emit(TaskEnded("interrupted", "Workbench was closed during this task."))
+            history.apply(event)
+        if history.messages and not history.ending:
+            self.timeline.abandon_calls("Workbench was closed before this call ended.")
+            self.timeline.emit(TaskEnded("interrupted", "Workbench was closed during this task."))
         skipped = Notice(f"Skipped {counted(damaged, 'damaged line')} in the journal.", "warning")
         return [skipped] if damaged else []
 
-    async def use(self, name: str = "", remember: bool = True) -> None:
-        """Switch to a model, or take up its changed settings. With no name, find the default."""
-        name = name or (self.active.info.name if self.active else "")
-        info = await (self.client.show(name) if name else clients.default_model(self.client))
-        if "completion" not in info.abilities:
-            raise Problem(f"{info.name} cannot chat. Choose another from `workbench models`.")
-        if not self.active or self.active.info.name != info.name:
-            self.meter = budget.Meter()
-        self.active = ActiveModel.of(self.client, info, self.dialect_choice)
+    async def work_on(self, text: str) -> TaskEnded:
+        await self._start_servers()
+        helping = self._aids()
+        message = await self.agent.inbox.compose(text, helping)
+        return await Task(self.agent, helping, self._config.settings.max_steps).run(message)
+
+    def _aids(self) -> list[Aid]:
+        """Fresh ones, for one task."""
+        return aids.for_model(self.agent, self._config)
+
+    async def switch_to(self, model: ActiveModel) -> None:
+        context = self.context
+        context.switch_to(model)
+        context.style = Style()
+        for aid in self._aids():
+            context.style = aid.style(context.style)
         self.announce_model()
-        if self._instructions is None:
-            self._load_instructions()
-        try:
-            if remember:
-                profiles.remember_use(info.name)
-        except OSError as error:
-            self.emit(Notice(f"Could not remember the model: {explain(error)}.", "warning"))
+        if "instructions" not in context.extras:
+            room, workspace = int(context.room * _INSTRUCTIONS_SHARE), self.agent.planner.workspace
+            context.extras["instructions"], notices = await asyncio.to_thread(
+                instructions.fitting, workspace, context.meter, room
+            )
+            for notice in notices:
+                self.timeline.tell(notice)
 
     def announce_model(self) -> None:
-        model = self.model
-        self.emit(ModelChosen(model.info.name, model.dialect, model.window))
+        model = self.context.model
+        self.timeline.emit(ModelChosen(model.info.name, model.dialect, model.window))
         if model.info.cloud:
-            self.emit(
-                Notice(
-                    f"{model.info.name} is a cloud model: prompts leave this machine.", "warning"
-                )
-            )
+            text = f"{model.info.name} is a cloud model: prompts leave this machine."
+            self.timeline.notify(text, "warning")
 
-    def _load_instructions(self) -> None:
-        found, warnings = instructions.load(self.workspace)
-        room = int(budget.room(self.model.window) * _INSTRUCTIONS_SHARE)
-        self._instructions, used = [], []
-        for label, text in found:
-            if (needed := self.meter.of_text(text)) > room:
-                why = f"it takes about {needed:,} tokens, and there is room for {room:,}"
-                warnings.append(Notice(f"{label} is not used: {why}. Shorten it.", "warning"))
+    async def _start_servers(self) -> None:
+        """Start those not tried yet. One that fails gives a message, and the rest goes on."""
+        planner, starting = self.agent.planner, []
+        for name, settings in self._config.settings.mcp_servers.items():
+            if settings.disabled or name in self._servers:
                 continue
-            room -= needed
-            used.append(label)
-            self._instructions.append(f"The user's instructions:\n{text}")
-        for notice in warnings + [Notice(f"Using {' and '.join(used)}.")] * bool(used):
-            self.tell(notice)
-
-    def tools(self) -> dict[str, Tool]:
-        offered = catalogue.BUILT_IN + (
-            catalogue.MCP if any(s.listing for s in self.servers.values()) else ()
-        )
-        return {tool.spec.name: tool for tool in offered}
-
-    def toolset(self) -> Toolset:
-        return Toolset(tool.spec for tool in self.tools().values())
-
-    def reader(self) -> Reader:
-        return Reader(self.toolset(), new_id)
-
-    def prompt(self) -> Prompt:
-        listings = [server.listing for server in self.servers.values()]
-        return Prompt(self.model, self.toolset(), [*listings, *(self._instructions or [])])
-
-    def request(self) -> Request:
-        return self.prompt().request(self.history.entries, self.history.dropped)
-
-    def context_used(self) -> int:
-        return self.meter.of_request(self.request())
-
-    def report_context(self) -> None:
-        self.emit(ContextUse(self.context_used(), self.model.window))
-
-    def warm(self) -> None:
-        if self.settings.warm and not self.model.info.cloud:
-            fits = self.context_used() <= budget.room(self.model.window)
-            self.warming.start(self.request() if fits else self.prompt().request([], ()))
-
-    async def leave(self) -> None:
-        """End this conversation, but leave its background commands to the next."""
-        self.warming.stop()
-        await asyncio.gather(*(server.stop() for server in self.servers.values()))
-        self.journal.close()
+            trust = Trust(f"MCP server {name}", servers.described(settings))
+            if name not in self._config.project_servers or await self.agent.approvals.trusts(trust):
+                server = self._servers[name] = servers.Server(
+                    name, settings, planner.workspace.root
+                )
+                server.start()
+                starting.append(server)
+        for server in starting:
+            self.timeline.emit(Waiting(f"starting the MCP server {server.name}"))
+            try:
+                await server.connected()
+            except Problem as problem:
+                self.timeline.notify(str(problem), "warning")
+        for server in self._servers.values():
+            if server.listing:
+                self.context.extras[f"mcp {server.name}"] = server.listing
+                planner.tools |= {tool.spec.name: tool for tool in catalogue.MCP}
+        self.context.tools = Toolset(tool.spec for tool in planner.tools.values())
 
     async def close(self) -> None:
-        await self.jobs.stop_all()
-        await self.leave()
+        await asyncio.gather(*(server.stop() for server in self._servers.values()))
+        self.journal.close()

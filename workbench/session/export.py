@@ -5,20 +5,18 @@ from pathlib import Path
 from workbench import events, storage
 from workbench.context.prompt import attached
 from workbench.problem import Problem
-from workbench.session.conversation import Conversation
 from workbench.tools import proposals
 from workbench.visible import visible
 
 
-def export(conversation: Conversation, name: str) -> Path:
+def save(history: list[events.Journalled], root: Path, name: str, default: Path) -> Path:
     """Write it where the user says, or else among our own data. No file is overwritten."""
-    root = conversation.workspace.root
-    path = root / Path(name).expanduser() if name else conversation.journal.path.with_suffix(".md")
+    path = root / Path(name).expanduser() if name else default
     if name and path.exists():
         raise Problem(f"{path} already exists. Give another name.")
-    if not conversation.history.messages:
+    if not any(isinstance(event, events.UserMessage) for event in history):
         raise Problem("There is nothing to export yet.")
-    sections = filter(None, map(_section, conversation.history.events))
+    sections = filter(None, map(_section, history))
     storage.write_atomically(
         path, (visible("\n\n".join(sections).replace("\r\n", "\n")) + "\n").encode()
     )

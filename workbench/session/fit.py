@@ -12,16 +12,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench import storage
-from workbench.agent import briefing
-from workbench.agent.loop import run_task
-from workbench.agent.permissions import Decision, Review
+from workbench.agent.permissions import Decision, Permissions, Review
 from workbench.config import Config, Dialect, Settings
 from workbench.events import Event, ToolResult
 from workbench.models import profiles
+from workbench.models.active import ActiveModel
 from workbench.models.chat import Client, Request
 from workbench.models.host import is_local
 from workbench.models.ollama import Progress
+from workbench.models.warming import Warming
 from workbench.session.conversation import Conversation
+from workbench.workspace.commands import Jobs
+from workbench.workspace.paths import Workspace
 
 ABOUT = (
     "Fit tries three short tasks in each dialect, in a scratch folder, and saves the best as auto."
@@ -99,15 +101,16 @@ async def _try(client: Client, name: str, trial: _Trial, score: Score, root: Pat
     for path, text in trial.files.items():
         (root / path).write_text(text, "utf-8")
     config = Config(Settings(dialect=score.dialect, max_steps=_STEPS))
-    conversation, start = (
-        Conversation(root, config, client, count, refuse, "writes"),
-        time.monotonic(),
+    jobs, permissions = Jobs(root, "utf-8"), Permissions(root, "writes")
+    conversation = Conversation(
+        Workspace(root), config, jobs, Warming(client), permissions, count, refuse
     )
+    start = time.monotonic()
     try:
-        await conversation.use(name, remember=False)
+        await conversation.switch_to(ActiveModel.of(client, await client.show(name), score.dialect))
         with suppress(TimeoutError):
             async with asyncio.timeout(TRIAL_SECONDS):
-                await run_task(conversation, await briefing.compose(conversation, trial.task))
+                await conversation.work_on(trial.task)
     finally:
         score.seconds += time.monotonic() - start
         await conversation.close()

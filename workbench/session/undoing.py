@@ -1,55 +1,50 @@
 """Undo, redo and rewind within a conversation, so that the model and the screen hear of them."""
 
-from workbench.events import FilesChanged, Notice, Nudge, Rewound, UserMessage, new_id
-from workbench.session.conversation import Conversation
+import asyncio
+from dataclasses import dataclass
+
+from workbench.agent.timeline import Timeline
+from workbench.events import FilesChanged, Replaced, Rewound, UserMessage, new_id
 from workbench.workspace import undo
+from workbench.workspace.paths import Workspace
 from workbench.workspace.states import State
+from workbench.workspace.undo import Reversal
 
 
-def undo_task(conversation: Conversation) -> None:
-    _report(conversation, undo.undo(conversation.workspace), "undo", "undid the changes to")
+@dataclass(frozen=True)
+class Undoing:
+    timeline: Timeline
+    workspace: Workspace
 
+    async def undo(self, call_id: str) -> None:
+        calls = {call_id} if call_id else None
+        reversal = await asyncio.to_thread(undo.undo, self.workspace, calls)
+        self._report(reversal, "undo", "undid a change to" if call_id else "undid the changes to")
 
-def undo_call(conversation: Conversation, call_id: str) -> None:
-    _report(
-        conversation,
-        undo.undo(conversation.workspace, calls={call_id}),
-        "undo",
-        "undid a change to",
-    )
+    async def redo(self) -> None:
+        reversal = await asyncio.to_thread(undo.redo, self.workspace)
+        self._report(reversal, "redo", "put back the changes to")
 
+    async def revert(self, path: str, first: State | None) -> None:
+        reversal = await asyncio.to_thread(undo.revert, self.workspace, path, first, new_id())
+        self._report(reversal, "revert", "reverted")
 
-def redo(conversation: Conversation) -> None:
-    _report(conversation, undo.redo(conversation.workspace), "redo", "put back the changes to")
+    async def rewind(self, message: UserMessage, with_files: bool) -> None:
+        events = self.timeline.history.events
+        later = events[events.index(message) :]
+        calls = {event.call_id for event in later if isinstance(event, FilesChanged)}
+        reversal = await asyncio.to_thread(undo.undo, self.workspace, calls) if with_files else None
+        self.timeline.emit(Rewound(message.id))
+        self.timeline.emit(Replaced())
+        if reversal:
+            self.timeline.notify(reversal.report(), "warning" if reversal.left else "info")
 
-
-def revert_file(conversation: Conversation, path: str, first: State | None) -> None:
-    _report(
-        conversation,
-        undo.revert(conversation.workspace, path, first, new_id()),
-        "revert",
-        "reverted",
-    )
-
-
-def rewind(conversation: Conversation, message: UserMessage, with_files: bool) -> None:
-    """Go back to just before a message."""
-    events = conversation.history.events
-    later = events[events.index(message) :]
-    calls = {event.call_id for event in later if isinstance(event, FilesChanged)}
-    reversal = undo.undo(conversation.workspace, calls=calls) if with_files else None
-    conversation.emit(Rewound(message.id))
-    if reversal:
-        conversation.emit(Notice(reversal.report(), "warning" if reversal.left else "info"))
-
-
-def _report(
-    conversation: Conversation, reversal: undo.Reversal | None, verb: str, did: str
-) -> None:
-    if not reversal:
-        conversation.emit(Notice(f"There is nothing to {verb}."))
-        return
-    conversation.emit(FilesChanged("", "undo", tuple(reversal.changes)))
-    conversation.emit(Notice(reversal.report(), "warning" if reversal.left else "info"))
-    if reversal.restored and conversation.history.messages:
-        conversation.emit(Nudge(new_id(), f"The user {did} {', '.join(reversal.restored[:20])}."))
+    def _report(self, reversal: Reversal | None, verb: str, did: str) -> None:
+        timeline = self.timeline
+        if not reversal:
+            timeline.notify(f"There is nothing to {verb}.")
+            return
+        timeline.emit(FilesChanged("", "undo", tuple(reversal.changes)))
+        timeline.notify(reversal.report(), "warning" if reversal.left else "info")
+        if reversal.restored and timeline.history.messages:
+            timeline.nudge(f"The user {did} {', '.join(reversal.restored[:20])}.")

@@ -24,8 +24,9 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
     else:
         lines = _of_file(access, start)
     shown = within(lines, access.limit - 100)
-    more = ["(More are not shown. Ask for one file or folder.)"] * (len(shown) < len(lines))
-    return Result("\n".join(shown + more) or f"No definitions found. This reads {LANGUAGES}.")
+    if len(shown) < len(lines):
+        shown.append("(More are not shown. Ask for one file or folder.)")
+    return Result("\n".join(shown) or f"No definitions found. This reads {LANGUAGES}.")
 
 
 def _of_file(access: ToolAccess, name: str) -> list[str]:

@@ -14,10 +14,13 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
         raise Problem(f"{name} is not a folder. The project's top folder is '.'.")
     recursive = arguments.get("recursive", "").lower() in ("true", "yes", "1")
     walk = Walk(access.workspace, name, recursive=recursive)
-    found = [path + "/" * entry.is_dir() for path, entry in islice(walk, MAX_ENTRIES + 1)]
+    found = [
+        f"{path}/" if entry.is_dir() else path for path, entry in islice(walk, MAX_ENTRIES + 1)
+    ]
     shown = sorted(within(found[:MAX_ENTRIES], access.limit - 400))
-    more = "(More entries are not shown. List one folder at a time.)" * (len(shown) < len(found))
-    return Result("\n".join(filter(None, [*(shown or ["(empty folder)"]), more, walk.note()])))
+    if len(shown) < len(found):
+        shown.append("(More entries are not shown. List one folder at a time.)")
+    return Result("\n".join(filter(None, [*(shown or ["(empty folder)"]), walk.note()])))
 
 
 TOOL = Tool(

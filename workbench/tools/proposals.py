@@ -1,6 +1,7 @@
 """What the user is asked to approve. What is applied is exactly what one of these holds."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.visible import counted
 from workbench.workspace import diffs
@@ -15,6 +16,12 @@ class Edit(_Proposal, frozen=True, tag="edit"):
     before: str | None  # None for a new file
     after: str
     executable: bool = False
+    repairs: tuple[str, ...] = ()  # those of the warnings that only tell of a repair of ours
+
+    def repaired(self, after: str, how: str) -> "Edit":
+        return replace(
+            self, after=after, warnings=(*self.warnings, how), repairs=(*self.repairs, how)
+        )
 
 
 class Move(_Proposal, frozen=True, tag="move"):

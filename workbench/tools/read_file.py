@@ -1,4 +1,5 @@
 import re
+from dataclasses import dataclass
 
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
@@ -19,7 +20,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result | SecretRead:
     if (is_secret(name) or is_secret(path)) and not access.secrets_allowed:
         return SecretRead(name)
     first, last = _number(arguments, "start_line"), _number(arguments, "end_line")
-    return Result(page(name, text, first, last, access.limit), seen={name: version(text)})
+    return Result(str(page(name, text, first, last, access.limit)), seen={name: version(text)})
 
 
 def existing(access: ToolAccess, name: str) -> str:
@@ -29,23 +30,36 @@ def existing(access: ToolAccess, name: str) -> str:
     return text
 
 
-def page(name: str, text: str, first: int, last: int, limit: int) -> str:
-    """Lines `first` to `last` (0 for open), and a note whenever that is not the whole file."""
+@dataclass(frozen=True, slots=True)
+class Page:
+    text: str
+    first: int
+    last: int
+    total: int
+    note: str = ""  # empty if it is the whole file
+
+    def __str__(self) -> str:
+        return f"{self.text}\n{self.note}" if self.note else self.text
+
+
+def page(name: str, text: str, first: int, last: int, limit: int) -> Page:
+    """Lines `first` to `last` (0 for open), as far as they fit."""
     lines = textfile.lines(textfile.plain(text))
+    total = len(lines)
     if not lines:
-        return "(empty file)"
-    first, last = max(first, 1), min(last or len(lines), len(lines))
+        return Page("(empty file)", 0, 0, 0)
+    first, last = max(first, 1), min(last or total, total)
     if first > last:
-        raise Problem(f"{name} has {len(lines)} lines. Ask for a range within them.")
+        raise Problem(f"{name} has {total} lines. Ask for a range within them.")
     shown = within(lines[first - 1 : last], limit)
     if not shown:
         start = lines[first - 1].encode()[:limit].decode(errors="ignore")
-        return f"{start}\n[Line {first} of {len(lines)} is too long; this is its start.]"
-    if len(shown) == len(lines):
-        return "".join(shown)
+        note = f"[Line {first} of {total} is too long; this is its start.]"
+        return Page(start, first, first, total, note)
     end = first + len(shown) - 1
-    more = f" Read on with start_line {end + 1}." if end < len(lines) else ""
-    return f"{''.join(shown)}\n[Lines {first}-{end} of {len(lines)}.{more}]"
+    more = f" Read on with start_line {end + 1}." if end < total else ""
+    note = f"[Lines {first}-{end} of {total}.{more}]" if len(shown) < total else ""
+    return Page("".join(shown), first, end, total, note)
 
 
 def _number(arguments: Arguments, key: str) -> int:

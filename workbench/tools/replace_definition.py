@@ -3,18 +3,16 @@ from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.tools import new_content
 from workbench.tools.proposals import Edit
 from workbench.tools.read_file import existing
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
+from workbench.tools.tool import Arguments, Tool, ToolAccess
 from workbench.workspace import textfile
 
 
-def plan(arguments: Arguments, access: ToolAccess) -> Result | Edit:
+def plan(arguments: Arguments, access: ToolAccess) -> Edit:
     name = access.workspace.admit(arguments["path"])
     before = existing(access, name)
     new_content.refuse_if_changed(access, name, before)
     grafted = grafts.graft(name, textfile.plain(before), textfile.plain(arguments["content"]))
-    return new_content.proposal(
-        access, name, before, textfile.styled_like(before, grafted), rewrite=True
-    )
+    return new_content.proposal(access, name, before, textfile.styled_like(before, grafted))
 
 
 TOOL = Tool(

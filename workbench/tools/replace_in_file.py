@@ -2,12 +2,12 @@ from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.tools import new_content
 from workbench.tools.proposals import Edit
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
+from workbench.tools.tool import Arguments, Tool, ToolAccess
 from workbench.workspace import edits
 from workbench.workspace.paths import is_secret
 
 
-def plan(arguments: Arguments, access: ToolAccess) -> Result | Edit:
+def plan(arguments: Arguments, access: ToolAccess) -> Edit:
     name = access.workspace.admit(arguments["path"])
     before = access.text(name)
     if before is None:
@@ -17,7 +17,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result | Edit:
     except edits.Miss as miss:
         hint = "Read the file." if is_secret(name) else f"The closest lines are:\n{miss.closest}"
         raise Problem(f"{miss} Copy the lines of {name} exactly. {hint}") from None
-    return new_content.proposal(access, name, before, after, rewrite=False)
+    return new_content.proposal(access, name, before, after)
 
 
 TOOL = Tool(

@@ -10,8 +10,9 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
     search = Search(access.workspace, folder, arguments["regex"], arguments.get("file_pattern", ""))
     found = [f"{hit.path}:{hit.line}: {hit.text}" for hit in search.hits(MAX_MATCHES + 1)]
     shown = within(found[:MAX_MATCHES], access.limit - 600)
-    more = "(More matches are not shown. Narrow the search.)" * (len(shown) < len(found))
-    return Result("\n".join(filter(None, [*(shown or ["No matches."]), more, *search.notes()])))
+    if len(shown) < len(found):
+        shown.append("(More matches are not shown. Narrow the search.)")
+    return Result("\n".join(filter(None, [*(shown or ["No matches."]), *search.notes()])))
 
 
 TOOL = Tool(

@@ -23,20 +23,18 @@ class Result:
     seen: dict[str, str] = field(default_factory=dict)
     ends: Literal["finished", "question", None] = None
     offer: Proposal | None = None
+    unchanged: bool = False
+    warned: bool = False
 
 
 @dataclass
 class ToolAccess:
+    """What a tool may look at while it plans."""
+
     workspace: Workspace
     limit: int = 16_000  # bytes of output that the context has room for
     seen: Mapping[str, str] = field(default_factory=dict)  # the versions that the model knows
     jobs: Mapping[int, Job] = field(default_factory=dict)
-    task: str = ""
-    checks: bool = True
-    mending: bool = False
-    excerpts: Mapping[str, str] = field(default_factory=dict)  # of files handed over in part
-    sent_back: frozenset[str] = frozenset()  # files whose proposal has failed a check once
-    other_code: list[tuple[str, str]] = field(default_factory=list)  # path and text of writes
     secrets_allowed: bool = False
     pending: dict[str, str | None] = field(default_factory=dict)
 

@@ -1,24 +1,19 @@
-from workbench.aids import mending
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.tools import new_content
 from workbench.tools.proposals import Edit
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
+from workbench.tools.tool import Arguments, Tool, ToolAccess
 from workbench.workspace import textfile
 
 
-def plan(arguments: Arguments, access: ToolAccess) -> Result | Edit:
+def plan(arguments: Arguments, access: ToolAccess) -> Edit:
     name, content = access.workspace.admit(arguments["path"]), arguments["content"]
     if arguments["path"].endswith(("/", "\\")):
         raise Problem(f"{name}/ is a folder. Write a file in it; folders are made as needed.")
     before = access.text(name)
     new_content.refuse_if_changed(access, name, before)
-    if access.mending:
-        content = mending.mended(
-            access, name, textfile.plain(before or ""), textfile.plain(content)
-        )
     after = content if before is None else textfile.styled_like(before, content)
-    return new_content.proposal(access, name, before, after, rewrite=True)
+    return new_content.proposal(access, name, before, after)
 
 
 TOOL = Tool(

@@ -1,0 +1,54 @@
+"""What the user hands in, and turning it into a message."""
+
+import asyncio
+from collections.abc import Sequence
+
+from workbench.agent.aid import Aid
+from workbench.context import mentions
+from workbench.context.context import Context
+from workbench.events import Attachment, UserMessage, new_id
+from workbench.problem import Problem
+from workbench.visible import encodable
+from workbench.workspace.paths import Workspace
+
+_TEXT_SHARE = 0.85  # of the room that the fixed start of the prompt leaves
+_ATTACHED_SHARE = 0.7
+
+
+class Inbox:
+    def __init__(self, context: Context, workspace: Workspace) -> None:
+        self._context, self._workspace = context, workspace
+        self.queued: list[str] = []  # typed while the model works
+        self.held: list[Attachment] = []  # for the next message
+        self.hint = ""  # follows each message
+        self.hurry = asyncio.Event()  # the user wants the thinking to stop
+
+    async def compose(
+        self, text: str, aids: Sequence[Aid], *, same_task: bool = False
+    ) -> UserMessage:
+        """Raises a Problem, before anything has happened, if the message cannot be sent."""
+        context, history, text = self._context, self._context.history, encodable(text)
+        needed, room = context.meter.of_text(text), int(context.spare_tokens() * _TEXT_SHARE)
+        if needed > room:
+            raise Problem(
+                f"This message is too long: about {needed:,} tokens, and the context has room for "
+                f"{max(room, 0):,}. Save it as a file for the model to read in parts, or raise the "
+                "context size."
+            )
+        used = len(text.encode()) + sum(len(held.text.encode()) for held in self.held)
+        named, images = await asyncio.to_thread(
+            mentions.attach, self._workspace, text, context.spare_bytes(_ATTACHED_SHARE) - used
+        )
+        if images and "vision" not in context.model.info.abilities:
+            raise Problem(
+                f"{context.model.info.name} cannot see images. "
+                "Choose a model with the vision ability."
+            )
+        name = new_id()
+        answers = history.ending is not None and history.ending.outcome == "question"
+        task = history.task if same_task or answers else name
+        message = UserMessage(name, task, text, (*self.held, *named), tuple(images), self.hint)
+        for aid in aids:
+            message = await asyncio.to_thread(aid.brief, message)
+        self.held.clear()
+        return message

@@ -1,0 +1,65 @@
+"""From a call to a result or a proposal. Nothing here changes anything."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from workbench.agent.aid import Aid
+from workbench.context.context import Context
+from workbench.dialects import asking
+from workbench.dialects.draft import CUT_OFF
+from workbench.dialects.spec import Call
+from workbench.mcp import servers
+from workbench.problem import Problem
+from workbench.tools.proposals import Edit, McpCall, Proposal
+from workbench.tools.tool import Result, Tool, ToolAccess
+from workbench.workspace.commands import Job
+from workbench.workspace.paths import Workspace
+
+_PLAN_MODE = "Plan mode is on: you can only read. Describe your plan in plain text."
+
+
+@dataclass
+class Planner:
+    context: Context
+    workspace: Workspace
+    jobs: Mapping[int, Job]
+    servers: dict[str, servers.Server]
+    tools: dict[str, Tool]
+    read_only: bool = False
+
+    def kind(self, call: Call) -> str:
+        return self.tools[call.tool].kind if call.tool in self.tools else ""
+
+    def access(self, limit: int) -> ToolAccess:
+        return ToolAccess(self.workspace, limit, self.context.history.seen, self.jobs)
+
+    async def plan(self, call: Call, access: ToolAccess, aids: Sequence[Aid]) -> Result | Proposal:
+        if call.fault:
+            raise Problem(self._correct_form(call))
+        if self.read_only and self.kind(call) in ("write", "run"):
+            raise Problem(_PLAN_MODE)
+        planned = await asyncio.to_thread(self.tools[call.tool].plan, call.arguments, access)
+        if isinstance(planned, McpCall):
+            servers.find(self.servers, planned.server, planned.tool)
+        if not isinstance(planned, Edit):
+            return planned
+        for aid in aids:
+            planned = await aid.vet(planned, call, access)
+        if planned.after == planned.before:
+            text = f"{planned.path} already has this content, so nothing changed."
+            return Result(text, unchanged=True)
+        if call.warning:
+            return replace(planned, warnings=(*planned.warnings, call.warning))
+        return planned
+
+    def _correct_form(self, call: Call) -> str:
+        if call.fault == CUT_OFF:
+            return f"{CUT_OFF} Send it again, whole. Split a long file into smaller ones."
+        dialect = self.context.model.dialect
+        if call.tool in self.tools:
+            return f"{call.fault} Write it as:\n{asking.form(dialect, self.tools[call.tool].spec)}"
+        example = asking.form(dialect, self.tools["read_file"].spec)
+        return f"{call.fault} The tools are {', '.join(self.tools)}. For example:\n{example}"

@@ -1,0 +1,36 @@
+"""The definitions that a rewrite loses."""
+
+import re
+from collections.abc import Iterable
+
+from workbench.code import syntax
+from workbench.code.syntax import Definition
+
+
+def lost(
+    name: str, old: str, new: str, elsewhere: Iterable[tuple[str, str]] = ()
+) -> list[Definition]:
+    """Those that are not kept, renamed, imported, or moved to a path and text in `elsewhere`."""
+    had, has = syntax.definitions(name, old), syntax.definitions(name, new)
+    kept = {d.name for d in has}
+    if all(d.name in kept for d in had):
+        return []
+    for path, code in elsewhere:
+        if path != name:
+            kept |= {d.name for d in syntax.definitions(path, code)}
+    imports = "\n".join(re.findall(r"(?m)^.*\b(?:import|require|use)\b.*$", new))
+    kept |= set(re.findall(r"\w+", imports))
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    old_names = {d.name for d in had}
+    added = {_nameless(d, new_lines) for d in has if d.name not in old_names}
+    return [d for d in had if d.name not in kept and _nameless(d, old_lines) not in added]
+
+
+def is_called(definition: Definition, text: str) -> bool:
+    call = rf"(?<![.\w]){re.escape(definition.name)}\("
+    return not definition.owner and re.search(call, text) is not None
+
+
+def _nameless(definition: Definition, lines: list[str]) -> str:
+    text = "\n".join(lines[definition.lines.start : definition.lines.stop])
+    return re.sub(rf"\b{re.escape(definition.name)}\b", "", text, count=1)

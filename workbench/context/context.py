@@ -1,0 +1,74 @@
+"""What the next request holds, and what it costs."""
+
+from workbench.context import budget
+from workbench.context.history import History
+from workbench.context.prompt import Prompt, Style
+from workbench.dialects.reader import Reader
+from workbench.dialects.spec import Toolset
+from workbench.events import ContextUse, new_id
+from workbench.models.active import ActiveModel
+from workbench.models.chat import Request
+from workbench.problem import Problem
+from workbench.visible import one_line
+
+
+class Context:
+    def __init__(self, history: History, tools: Toolset) -> None:
+        self.history, self.tools = history, tools
+        self.active: ActiveModel | None = None
+        self.style = Style()
+        self.extras: dict[str, str] = {}  # for the system prompt, by their source
+        self.meter = budget.Meter()
+
+    @property
+    def model(self) -> ActiveModel:
+        if not self.active:
+            raise Problem("No model is chosen. Pick one in the sidebar, or run `workbench setup`.")
+        return self.active
+
+    @property
+    def room(self) -> int:
+        return budget.room(self.model.window)
+
+    def switch_to(self, model: ActiveModel) -> None:
+        if not self.active or self.active.info.name != model.info.name:
+            self.meter = budget.Meter()
+        self.active = model
+
+    def prompt(self) -> Prompt:
+        return Prompt(self.model, self.tools, self.extras.values(), self.style)
+
+    def reader(self) -> Reader:
+        return Reader(self.tools, new_id)
+
+    def request(self) -> Request:
+        return self.prompt().request(self.history.entries, self.history.dropped)
+
+    def fixed_start(self) -> Request:
+        return self.prompt().request([], ())
+
+    def used(self) -> int:
+        return self.meter.of_request(self.request())
+
+    def use(self) -> ContextUse:
+        return ContextUse(self.used(), self.model.window)
+
+    def spare_tokens(self) -> int:
+        """The room that the fixed start of the prompt leaves."""
+        return self.room - self.meter.of_request(self.fixed_start())
+
+    def spare_bytes(self, share: float) -> int:
+        return max(self.meter.bytes_for(self.spare_tokens() * share), 600)
+
+    def costs(self) -> list[tuple[str, int]]:
+        """The tokens of each part of the next request."""
+        request, count = self.request(), self.meter.of_messages
+        messages, opening = request.messages, len(self.prompt().opening())
+        schemas = self.meter.of_request(request) - count(messages) if request.tools else 0
+        parts = [
+            ("system prompt", count(messages[:1])),
+            ("tool schemas", schemas),
+            ("examples", count(messages[1:opening])),
+            *((f"{m.role}: {one_line(m.content, 56)}", count([m])) for m in messages[opening:]),
+        ]
+        return [part for part in parts if part[1]]
