@@ -18,6 +18,7 @@ PARTS: dict[str, Callable[[Subject], Figures]] = {
     "idle": screen.idle,
     "conversation": screen.long_conversation,
     "diff": screen.long_diff,
+    "stall": screen.stall,
     "growth": headless.growth,
 }
 

@@ -1,11 +1,13 @@
 """Measurements in a terminal, on a server that plays replies."""
 
+import math
 import time
+from itertools import cycle
 from statistics import median
 
 import psutil
 
-from tests.terminal import Terminal
+from tests.terminal import ESCAPES, Terminal
 
 from .subjects import Figures, Subject, answer, code, place, plant
 
@@ -113,6 +115,53 @@ def long_conversation(subject: Subject) -> Figures:
                     terminal.resize(columns, 48)
                     times.append(terminal.settle() - began)
     return figures | {"Resize with 500 messages": f"{median(times):.2f} s"}
+
+
+def _longest_echo(terminal: Terminal, ending: str, since: int) -> float:
+    """Type all the while, until a second after the ending has shown."""
+    longest, stop_at, deadline = 0.0, math.inf, time.monotonic() + 120
+    for letter in cycle(LETTERS):
+        longest = max(longest, _echo(terminal, letter))
+        terminal.type("\x7f")
+        time.sleep(0.02)
+        now = time.monotonic()
+        if ending.encode() in ESCAPES.sub(b"", terminal.output[since:]):
+            stop_at = min(stop_at, now + 1)
+        if now > deadline:
+            raise TimeoutError(f"no {ending!r}")
+        if now > stop_at:
+            break
+    return longest
+
+
+def stall(subject: Subject) -> Figures:
+    if subject.name != "workbench":
+        return {}
+    with place() as where, subject.open(where) as terminal:
+        plant(where.folder, 4000)
+        (where.folder / "big.py").write_text(old := code(10_000))
+        new = old.replace("item < limit", "item <= limit")
+        where.server.letters_per_token, where.server.tokens_per_second = 4000, 100
+        where.server.play(
+            "<delete_file><path>part0</path></delete_file>",
+            f"{END}1",
+            f"<write_to_file><path>big.py</path><content>{new}</content></write_to_file>",
+            f"{END}2",
+        )
+        terminal.wait_for("ready")
+        terminal.settle(1)
+
+        def task(title: str, ending: str) -> float:
+            proposing = _longest_echo(terminal, title, terminal.type("Go.\r"))
+            terminal.settle(1.6)
+            mark = terminal.type("y")
+            time.sleep(0.25)  # a letter sooner than this would make a word of the y
+            return max(proposing, _longest_echo(terminal, ending, mark))
+
+        stalls = {"deleting 4,000 files": task("Delete part0", f"{END}1")}
+        stalls["undoing that"] = _longest_echo(terminal, "Restored", terminal.type("/undo\r"))
+        stalls["rewriting 10,000 lines"] = task("Edit big.py", f"{END}2")
+    return {f"Longest key to echo, {what}": f"{s * 1000:.0f} ms" for what, s in stalls.items()}
 
 
 def long_diff(subject: Subject) -> Figures:

@@ -42,13 +42,13 @@ async def test_keys_meant_for_the_prompt_never_answer(screen, server, project):
         await user.send("Go.")
         await user.press(*"ma")
         gate.set()
-        while not user.app.review.waiting:
+        while not user.panes.review.waiting:
             await user.press("y", "backspace")
         await user.press(*"ybe ny")
-        assert user.app.prompt.text == "maybe ny" and user.app.review.waiting
+        assert user.panes.prompt.text == "maybe ny" and user.panes.review.waiting
         await user.review()
         await user.press(*"or")  # the typing goes on after a pause
-        assert user.app.prompt.text == "maybe nyor" and not project.state()
+        assert user.panes.prompt.text == "maybe nyor" and not project.state()
 
 
 async def test_a_dropped_hunk_stays_out_and_the_model_is_told(screen, server, project):
@@ -127,7 +127,7 @@ async def test_an_allowed_command_is_not_asked_again_until_revoked(screen, serve
         await user.shows("to revoke")
         await user.press("enter")
         await user.shows("Revoked")
-        assert not user.app.driver.conversation.permissions.rules()
+        assert not user.session.permissions.rules()
 
 
 async def test_controls_and_white_space_are_spelled_out(screen, server, project):
@@ -164,7 +164,7 @@ async def test_a_command_streams_and_can_be_left_running(screen, server, project
         await user.press("ctrl+l")
         await user.shows("1 in background")
         await user.shows("Done.")
-        job = user.app.driver.conversation.jobs.background[1]
+        job = user.session.jobs.background[1]
         assert job.running
     assert not job.running
 
@@ -178,5 +178,5 @@ async def test_the_bell_rings_only_when_the_terminal_is_out_of_focus(screen, ser
         await user.review("Create a")
         assert not rings
         user.app.app_focus = False
-        user.app.review.action_approve()
+        user.panes.review.action_approve()
         await until(lambda: rings)

@@ -29,7 +29,7 @@ async def test_a_call_fills_the_tree_and_the_files_while_it_streams(screen, serv
         await user.shows("content 2 lines")
         await user.shows("Thinking")
         await user.shows("<think>private</think>")
-        assert [item.path for item in user.app.files.blocks] == ["src/kiln.py"]
+        assert [item.path for item in user.panes.files.blocks] == ["src/kiln.py"]
         await user.press("escape")
         await user.shows("Interrupted.")
         await until(server.hung_up.is_set)
@@ -84,7 +84,7 @@ async def test_a_paste_arrives_whole_and_sends_nothing(screen, server):
         user.app.post_message(events.Paste("一行目\r二行目\r"))
         await user.shows("二行目")
         await user.press("ctrl+j", "x")
-        assert (user.app.prompt.text, server.chats) == ("一行目\n二行目\n\nx", [])
+        assert (user.panes.prompt.text, server.chats) == ("一行目\n二行目\n\nx", [])
 
 
 async def test_paths_complete_and_earlier_messages_come_back_after_a_restart(screen, project):
@@ -98,7 +98,7 @@ async def test_paths_complete_and_earlier_messages_come_back_after_a_restart(scr
         await user.shows("Done.")
     async with screen() as user:
         await user.press("up")
-        assert user.app.prompt.text == "@src/deep/kiln_heat.py"
+        assert user.panes.prompt.text == "@src/deep/kiln_heat.py"
 
 
 async def test_own_commands_run_unreviewed_and_reach_the_model_only_on_request(screen, server):
@@ -217,11 +217,11 @@ async def test_scrolling_up_stays_put_and_search_and_copy_work(screen, server):
         await user.send("Go.")
         await user.shows("x = [1]")
         await user.press("pageup")
-        top = user.app.chat.top
-        user.app.driver.conversation.queued.append("And?")
+        top = user.panes.chat.top
+        user.session.steer("And?")
         gate.set()
         await user.idle()
-        assert user.app.chat.top == top and "More." not in user.text
+        assert user.panes.chat.top == top and "More." not in user.text
         await user.press("ctrl+f", *"item 17", "enter")
         await user.shows("• item 17")
         await user.press("escape", "f8")

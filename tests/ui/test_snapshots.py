@@ -3,7 +3,7 @@
 import pytest
 
 from tests.calls import edit
-from tests.conftest import Screen
+from tests.ui.conftest import Screen
 
 CART = "TAX = 1.2\n\n\ndef total(net, discount):\n    return net * TAX\n"
 

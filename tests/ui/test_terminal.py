@@ -77,3 +77,36 @@ def test_run_asks_on_a_terminal(server, project):
         terminal.type("not b\n")
         assert terminal.process.wait(20) == 0
     assert sorted(project.state()) == ["a"] and "not b" in server.sent()
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "workbench.ui.panes.prompt.Prompt.action_send",  # a key's handler
+        "workbench.ui.commands.table.Commands.submit",  # work beside the screen
+        "workbench.ui.panes.chat.Thinking.draw",  # painting, during a task
+        "workbench.session.session.Session.close",  # on the way out
+        "textual._xterm_parser.XTermParser.feed",  # Textual's input thread
+    ],
+)
+def test_a_crash_restores_the_terminal_and_says_how_to_resume(server, project, home, broken):
+    owner, _, name = broken.rpartition(".")
+    program = f"""
+import pkgutil, sys, workbench.cli
+def crash(self, *given):
+    if given != ("",):  # the parser is fed nothing as it stops
+        raise ZeroDivisionError("on purpose")
+    return ()
+setattr(pkgutil.resolve_name({owner!r}), {name!r}, crash)
+sys.exit(workbench.cli.main([]))
+"""
+    server.play("<think>hm</think>Done.")
+    with Terminal([sys.executable, "-c", program], project.root) as terminal:
+        terminal.wait_for("ready")
+        terminal.type("\x11" if name == "close" else "Go.\r")
+        terminal.wait_for("workbench --continue", seconds=20)
+        assert terminal.process.wait(20) == 1
+    _, left, after = bytes(terminal.output).rpartition(b"\x1b[?1049l")
+    assert left and b"\x1b[?25h" in after and b"fault.log" in after
+    assert b"Traceback" not in terminal.output
+    assert "on purpose" in next(home.rglob("fault.log")).read_text()

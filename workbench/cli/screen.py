@@ -3,7 +3,7 @@ import sys
 from argparse import Namespace
 
 from workbench.cli.options import launch
-from workbench.problem import UsageProblem
+from workbench.problem import Problem, UsageProblem
 
 
 def run(options: Namespace) -> int:
@@ -15,4 +15,8 @@ def run(options: Namespace) -> int:
 
     app = WorkbenchApp(plan)
     app.run()
+    if isinstance(app.fault, Problem):  # the screen shows those that it expects, so this is a bug
+        raise RuntimeError(str(app.fault)) from app.fault
+    if app.fault:
+        raise app.fault
     return app.return_code or 0

@@ -1,11 +1,11 @@
-"""The app. It wires the panes to each other and to the driver, and does nothing else."""
+"""The app. It wires the panes to each other and to the commands, and does nothing else."""
 
 import asyncio
 import gc
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 from textual import events as terminal
 from textual.app import App, ComposeResult, SystemCommand
@@ -19,26 +19,28 @@ from workbench import events, system
 from workbench.problem import Problem, explain
 from workbench.session.launch import Launch
 from workbench.ui import dialogs, editor, themes
-from workbench.ui.call_tree import CallItem, CallTree, TaskItem
-from workbench.ui.chat import Chat
+from workbench.ui.panes.call_tree import CallItem, CallTree, TaskItem
+from workbench.ui.panes.chat import Chat
 from workbench.ui.dialogs.frame import Dialog
-from workbench.ui.diff_view import DiffView
-from workbench.ui.files import FileItem, Files, ProposalItem
+from workbench.ui.widgets.diff_view import DiffView
+from workbench.ui.panes.files import FileItem, Files, ProposalItem
 from workbench.ui.keys import Keymap
-from workbench.ui.listing import Choice, Listing
-from workbench.ui.pages import Pages
-from workbench.ui.prompt import Completions, Prompt
-from workbench.ui.review import ReviewPanel
-from workbench.ui.sidebar import Sidebar
-from workbench.ui.status import Status
-from workbench.ui.stream import Stream
+from workbench.ui.widgets.listing import Choice, Listing
+from workbench.ui.widgets.pages import Pages
+from workbench.ui.panes.prompt import Completions, Prompt
+from workbench.ui.review.panel import ReviewPanel
+from workbench.ui.panes.sidebar import Sidebar
+from workbench.ui.panes.status import Status
+from workbench.ui.panes.stream import Stream
 from workbench.workspace import watcher
 from workbench.workspace.paths import Workspace
 
-if TYPE_CHECKING:
-    from workbench.ui.driver import Driver
+from textual.worker import WorkerFailed
+from rich.console import RenderableType
+from workbench.ui.layout import Layout
 
-WIDE = 120  # columns from which all five panes show
+if TYPE_CHECKING:
+    from workbench.ui.commands.table import Commands
 
 
 class WorkbenchApp(App[None]):
@@ -68,7 +70,6 @@ class WorkbenchApp(App[None]):
     def __init__(self, launch: Launch) -> None:
         super().__init__()
         self.launch, settings = launch, launch.config.settings
-        self.workspace = Workspace(launch.root, settings.encoding)
         owners: list[type[DOMNode]] = [
             WorkbenchApp, Prompt, ReviewPanel, DiffView, Pages, Listing, CallTree, Files, Sidebar,
             Dialog, dialogs.Viewer, dialogs.EditText,
@@ -77,91 +78,66 @@ class WorkbenchApp(App[None]):
         self.palette = themes.load(settings.theme)
         self.register_theme(self.palette.textual_theme)
         self.theme = self.palette.textual_theme.name
-        self.sidebar, self.chat, self.calls = Sidebar(), Chat(), CallTree()
-        self.files, self.stream, self.status = Files(self.workspace), Stream(), Status()
-        self.review, self._completions = ReviewPanel(), Completions()
-        self.prompt = Prompt(self._completions)
-        self._middle = Vertical(self.chat, self.review, self._completions, self.prompt, id="middle")
-        self._side = Vertical(self.calls, self.files, self.stream, id="side")
-        self._panes = Horizontal(self.sidebar, self._middle, self._side, id="panes")
-        self._zoomed: Widget | None = None
-        self._started_driver: Driver | None = None
+        self.panes = Layout(self, Workspace(launch.root, settings.encoding), self._review_changed)
+        self._commands: Commands | None = None
 
     def compose(self) -> ComposeResult:
-        yield self._panes
-        yield self.status
+        yield self.panes.columns
+        yield self.panes.status
 
     @property
-    def driver(self) -> "Driver":
-        if not self._started_driver:
-            from workbench.ui.driver import Driver  # slow to import, so not before the first frame
+    def commands(self) -> "Commands":
+        if not self._commands:
+            # They bring in the session, which is slow to import, so not before the first frame.
+            from workbench.ui.commands.controls import Controls
+            from workbench.ui.commands.table import Commands
 
-            self._started_driver = Driver(self)
-        return self._started_driver
+            self._commands = Commands(Controls(self, self.panes, self.launch))
+            self.panes.spawn(self._commands.open())
+        return self._commands
 
     def on_mount(self) -> None:
         if self.keymap.own:
             self.set_keymap(self.keymap.own)
-        self.arrange()
+        self.panes.arrange()
         for number in system.stop_signals():
             with suppress(ValueError, RuntimeError):  # not on the main thread
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
     def on_ready(self) -> None:
-        self.spawn(self._start())
+        self.panes.spawn(self._start())
 
     async def _start(self) -> None:
-        await asyncio.to_thread(import_module, "workbench.ui.driver")  # keys echo meanwhile
-        driver = self.driver
+        await asyncio.to_thread(import_module, "workbench.ui.commands.table")  # keys echo meanwhile
+        _ = self.commands
         gc.freeze()
         gc.enable()
-        self.run_worker(watcher.watch({themes.user_folder()}, lambda _: self._reload_theme()))
-        await driver.open()
+        await watcher.watch({themes.user_folder()}, lambda _: self._reload_theme())
 
     async def on_unmount(self) -> None:
-        if self._started_driver:
-            await self._started_driver.close()
+        try:
+            if self._commands:
+                await self._commands.session.close()
+        except Exception as error:  # or Textual would stop half way through restoring the terminal
+            self._handle_exception(error)
 
-    def spawn(
-        self, work: Coroutine[Any, Any, object], owner: DOMNode | None = None, group: str = ""
-    ) -> None:
-        """Run work beside the screen, and put a Problem in the chat."""
+    @property
+    def fault(self) -> Exception | None:
+        """What crashed the screen. Whoever ran it reports that, in place of Textual."""
+        return self._exception
 
-        async def guarded() -> None:
-            try:
-                await work
-            except (Problem, OSError) as error:
-                self.say(explain(error), "error")
+    def _handle_exception(self, error: Exception) -> None:
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        self._exception = self._exception or cast(Exception, cause)
+        self._exception_event.set()
+        super().panic()
 
-        (owner or self).run_worker(guarded(), group=group or "default")
-
-    def say(self, text: str, level: events.Level = "info") -> None:
-        self.chat.following = True
-        self.show(events.Notice(text, level))
-
-    def show(self, event: events.Event) -> None:
-        if not self.is_running:
-            return
-        self.stream.show(event)
-        if isinstance(event, events.Token):
-            return
-        self.chat.show(event)
-        self.files.show(event, self.calls.show(event))
-        if isinstance(event, events.ContextUse):
-            self.status.measure(event.used, event.window)
-        elif isinstance(event, events.ModelChosen):
-            self.status.tell(model=event.model)
-            self.sidebar.chosen = event
-            self.sidebar.redraw()
-
-    def replay(self, history: Iterable[events.Event]) -> None:
-        for pane in (self.chat, self.calls, self.files, self.stream):
-            pane.clear()
-            pane.changed()
-        for event in history:
-            for call in event.calls if isinstance(event, events.Reply) else ():
-                self.show(events.CallRead(call))
-            self.show(event)
+    def panic(self, *renderables: RenderableType) -> None:
+        """Textual's input thread reports its crash here, as a traceback to be drawn."""
+        lines = (line for part in renderables for line in self.console.render_lines(part))
+        error = RuntimeError("Could not read from the terminal.")
+        error.add_note("\n".join("".join(segment.text for segment in line) for line in lines))
+        self._handle_exception(error)
 
     def use_theme(self, name: str) -> None:
         self.palette = themes.load(name)
@@ -175,74 +151,27 @@ class WorkbenchApp(App[None]):
         try:
             self.use_theme(self.palette.name)
         except Problem as problem:
-            self.say(str(problem), "error")
+            self.panes.say(str(problem), "error")
 
-    def arrange(self) -> None:
-        zoomed, wide = self._zoomed, self.size.width >= WIDE
-        self._panes.set_class(zoomed is not None, "zoomed")
-        for pane in (self.sidebar, *self._side.children):
-            pane.display = pane is zoomed or (wide and not zoomed)
-        self._side.display = any(pane.display for pane in self._side.children)
-        self._middle.display = zoomed in (None, self.chat, self.review)
-        self.chat.display = zoomed is not self.review
-        self.review.display = self.review.waiting
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.panes.arrange)
 
-    def on_resize(self, event: terminal.Resize) -> None:
-        self.call_after_refresh(self.arrange)
-
-    def _go_to(self, widget: Widget, zoomed: Widget | None) -> None:
-        self._zoomed = zoomed
-        self.arrange()
-        self.screen_stack[0].set_focus(widget)
-
-    def focus_prompt(self) -> None:
-        self._go_to(self.prompt, self._zoomed if self._zoomed is self.chat else None)
-
-    def focus_review(self) -> None:
-        self._go_to(self.review.view, self._zoomed if self._zoomed is self.review else None)
-
-    def review_opened(self) -> None:
-        self.arrange()
-        self.review.guard.arm()
-        self.driver.report()
-        if not self.app_focus and self.launch.config.settings.notify:
+    def _review_changed(self) -> None:
+        self.commands.controls.report()
+        if self.panes.review.waiting and not self.app_focus and self.launch.config.settings.notify:
             self.bell()
 
-    def review_closed(self) -> None:
-        # The next review of a set follows at once, and should find the screen as this one left it.
-        def close() -> None:
-            if not self.review.waiting:
-                self.focus_prompt() if self.review.view.has_focus else self.arrange()
-                self.driver.report()
-
-        if self.is_running:
-            self.set_timer(0.12, close)
-
     async def on_event(self, event: terminal.Event) -> None:
-        if isinstance(event, terminal.Key | terminal.Paste) and not event.is_forwarded:
-            if self.focused is not self.review.view:
-                if len(self.screen_stack) == 1:
-                    self.review.guard.typed()
-            elif isinstance(event, terminal.Paste):
-                self.review.guard.typed()
-                self.focus_prompt()
-            elif self.review.guard.intercept(event):
-                return
-            elif self.focused is self.review.view and (
-                bound := self.screen.active_bindings.get(event.key)
-            ):
-                # At once, so that the keys typed after `n` find the box for the reason.
-                await self.run_action(bound.binding.action, bound.node)
-                return
-        await super().on_event(event)
+        if not await self.panes.review.guard.takes(event):
+            await super().on_event(event)
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        for name, about in self.driver.commands.listing():
+        for name, about in self.commands.listing():
             yield SystemCommand(name, about, lambda name=name: self.action_command(name[1:]))
 
     def on_prompt_sent(self, message: Prompt.Sent) -> None:
-        self.chat.following = True
-        self.spawn(self.driver.submit(message.text))
+        self.panes.chat.following = True
+        self.panes.spawn(self.commands.submit(message.text))
 
     def on_listing_chosen(self, message: Listing.Chosen) -> None:
         match item := message.item:
@@ -255,73 +184,55 @@ class WorkbenchApp(App[None]):
             case FileItem() | ProposalItem():
                 self.push_screen(dialogs.Viewer(item.path, item.parts))
             case Choice():
-                self.prompt.action_complete()
+                self.panes.prompt.action_complete()
 
     def on_sidebar_asked(self, message: Sidebar.Asked) -> None:
-        self.spawn(self.driver.models.perform(message.action, message.model))
+        self.panes.spawn(self.commands.models.perform(message.action, message.model))
 
     def on_call_tree_undo_asked(self, message: CallTree.UndoAsked) -> None:
-        self.spawn(self.driver.past.undo_call(message.call_id))
+        self.panes.spawn(self.commands.going_back.undo(message.call_id))
 
     def on_files_revert_asked(self, message: Files.RevertAsked) -> None:
-        self.spawn(self.driver.past.revert(message.item))
+        self.panes.spawn(self.commands.going_back.revert(message.file))
 
     def on_files_changed_on_disk(self, message: Files.ChangedOnDisk) -> None:
-        self.review.changed_on_disk(message.path)
+        self.panes.spawn(self.panes.review.changed_on_disk(message.paths))
         if isinstance(self.screen, dialogs.Viewer):
             self.screen.reload()
 
     def action_command(self, line: str) -> None:
         if len(self.screen_stack) == 1:
-            self.spawn(self.driver.commands.run(line))
+            self.panes.spawn(self.commands.run(line))
 
     def action_interrupt(self) -> None:
-        if self.prompt.close_completions():
-            return
-        if self._zoomed or self.focused not in (self.prompt, self.review.view):
-            self._go_to(self.review.view if self.review.waiting else self.prompt, None)
-        else:
-            self.driver.interrupt()
+        if not self.panes.step_back():
+            self.commands.session.cancel()
 
     def action_pane(self, name: str) -> None:
-        if len(self.screen_stack) > 1:
-            return
-        pane = self.screen_stack[0].get_widget_by_id(name)
-        if pane.has_focus:
-            self.focus_prompt()
-        else:
-            self._go_to(pane, pane if self._zoomed or self.size.width < WIDE else None)
+        if len(self.screen_stack) == 1:
+            self.panes.toggle_pane(name)
 
     def action_zoom(self) -> None:
-        focused = self.focused or self.prompt
-        if self.review.waiting and focused in (self.prompt, self.review.view):
-            self._go_to(self.review.view, None if self._zoomed else self.review)
-        elif self._zoomed and self.size.width < WIDE:
-            self._go_to(self.prompt, None)
-        else:
-            self._go_to(
-                focused, None if self._zoomed else self.chat if focused is self.prompt else focused
-            )
+        self.panes.toggle_zoom()
 
     def action_thinking(self) -> None:
-        self.chat.toggle_thinking()
+        self.panes.chat.toggle_thinking()
 
     def action_scroll_chat(self, pages: int) -> None:
-        self.chat.action_page(pages)
+        self.panes.chat.action_page(pages)
 
     def action_hurry(self) -> None:
-        self.driver.conversation.hurry.set()
+        self.commands.session.hurry()
 
     def action_attach(self) -> None:
-        self.driver.commands.attach_output()
+        self.commands.messages.attach_output()
 
     def action_background(self) -> None:
-        if job := self.driver.conversation.jobs.foreground:
-            job.to_background()
+        self.commands.session.background()
 
     def action_edit_prompt(self) -> None:
         async def edit() -> None:
-            if (text := editor.edit(self, self.prompt.text, "message.md")) is not None:
-                self.prompt.fill(text.rstrip("\n"))
+            if (text := editor.edit(self, self.panes.prompt.text, "message.md")) is not None:
+                self.panes.prompt.fill(text.rstrip("\n"))
 
-        self.spawn(edit())
+        self.panes.spawn(edit())

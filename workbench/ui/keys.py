@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Protocol
 
 from textual.binding import Binding
 from textual.dom import DOMNode
@@ -54,3 +55,7 @@ class Keymap:
             line = f"{' '.join(self.keys(name)):<19} {binding.description:<37} {name}"
             groups.setdefault(name.partition("_")[0], []).append(line)
         return groups
+
+
+class Keyed(Protocol):
+    keymap: Keymap

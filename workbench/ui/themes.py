@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -95,6 +96,14 @@ class Palette:
                 "input-selection-background": colors.selection,
             },
         )
+
+
+class Themed(Protocol):
+    """The app, as its parts see it."""
+
+    palette: Palette
+
+    def use_theme(self, name: str) -> None: ...
 
 
 def user_folder() -> Path:

@@ -10,9 +10,10 @@ from workbench.ui.dialogs.ask import Ask
 from workbench.ui.dialogs.choose import Choose
 from workbench.ui.dialogs.edit_text import EditText
 from workbench.ui.dialogs.progress import Progress
+from workbench.ui.dialogs.search import Search
 from workbench.ui.dialogs.viewer import Viewer
 
-__all__ = ["Ask", "Choose", "EditText", "Progress", "Viewer", "choose", "confirm", "show"]
+__all__ = ["Ask", "Choose", "EditText", "Progress", "Search", "Viewer", "choose", "confirm", "show"]
 
 T = TypeVar("T")
 

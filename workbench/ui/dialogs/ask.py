@@ -3,10 +3,10 @@ from collections.abc import Iterable
 from textual.binding import Binding
 from textual.widget import Widget
 
-from workbench.ui import blocks
+from workbench.ui.widgets import blocks
 from workbench.ui.dialogs.frame import Dialog
-from workbench.ui.pages import Pages
-from workbench.ui.text_box import TextBox
+from workbench.ui.widgets.pages import Pages
+from workbench.ui.widgets.text_box import TextBox
 
 
 class Ask(Dialog[str]):

@@ -3,10 +3,10 @@ from collections.abc import Iterable
 from textual import events
 from textual.widget import Widget
 
-from workbench.ui import blocks
+from workbench.ui.widgets import blocks
 from workbench.ui.dialogs.frame import Dialog
-from workbench.ui.listing import Choice, Listing
-from workbench.ui.pages import Pages
+from workbench.ui.widgets.listing import Choice, Listing
+from workbench.ui.widgets.pages import Pages
 
 
 class Choose(Dialog[int]):
@@ -26,11 +26,11 @@ class Choose(Dialog[int]):
         yield self._listing
 
     def on_key(self, event: events.Key) -> None:
-        typed = (
-            self._typed[:-1]
-            if event.key == "backspace"
-            else self._typed + (event.character or "") * event.is_printable
-        )
+        typed = self._typed
+        if event.key == "backspace":
+            typed = typed[:-1]
+        elif event.is_printable:
+            typed += event.character or ""
         matching = [c for c in self._choices if typed.lower() in f"{c.label} {c.about}".lower()]
         if typed != self._typed:
             self._typed = typed

@@ -2,9 +2,9 @@ from collections.abc import Iterable
 
 from textual.widget import Widget
 
-from workbench.ui.blocks import Plain
+from workbench.ui.widgets.blocks import Plain
 from workbench.ui.dialogs.frame import Dialog
-from workbench.ui.pages import Pages
+from workbench.ui.widgets.pages import Pages
 from workbench.visible import progress_bar
 
 

@@ -1,16 +1,20 @@
+import asyncio
 from collections.abc import Callable, Iterable
 
 from textual.binding import Binding
 from textual.widget import Widget
 
-from workbench.ui.buttons import Buttons
+from workbench.ui.widgets.buttons import Buttons
 from workbench.ui.dialogs.frame import Dialog
-from workbench.ui.diff_blocks import DiffDisplay
-from workbench.ui.diff_view import DiffView, Part
+from workbench.ui.widgets.diff_blocks import DiffDisplay
+from workbench.ui.widgets.diff_view import DiffView, Part
 
 
 class Viewer(Dialog[bool]):
-    """Shows text or diffs on the whole screen. With `question`, it also takes a yes."""
+    """Shows text or diffs on the whole screen. With `question`, it also takes a yes.
+
+    `parts` runs in a thread, since it may read files and compare them.
+    """
 
     BINDINGS = [
         Binding("c,ctrl+t", "content", "Whole file or diff", id="dialog_content"),
@@ -33,11 +37,17 @@ class Viewer(Dialog[bool]):
         yield self._buttons
 
     def on_mount(self) -> None:
+        self._buttons.offer(self._view, [("dialog_close", "close")])
         self.reload()
-        buttons = [("dialog_agree", self._question)] * bool(self._question) + [
-            ("dialog_close", "close")
-        ]
-        if any(isinstance(part, DiffDisplay) for part in self._view.parts):
+
+    def reload(self) -> None:
+        self.run_worker(self._load, exclusive=True)  # type: ignore[arg-type]
+
+    async def _load(self) -> None:
+        parts = await asyncio.to_thread(lambda: list(self._parts()))
+        buttons = [("dialog_agree", self._question)] if self._question else []
+        buttons.append(("dialog_close", "close"))
+        if any(isinstance(part, DiffDisplay) for part in parts):
             buttons += [
                 ("diff_next", "next hunk"),
                 ("diff_layout", "split"),
@@ -45,11 +55,9 @@ class Viewer(Dialog[bool]):
                 ("dialog_content", "whole file"),
             ]
         self._buttons.offer(self._view, buttons)
-
-    def reload(self) -> None:
-        parts, top = list(self._parts()), self._view.top
         if self._whole:
             parts = [b for p in parts for b in (p.content() if isinstance(p, DiffDisplay) else [p])]
+        top = self._view.top
         self._view.show_parts(parts)
         self._view.top = top
         self._view.paint()
@@ -59,5 +67,5 @@ class Viewer(Dialog[bool]):
         self.reload()
 
     def action_agree(self) -> None:
-        if self._question:
+        if self._question and self._view.parts:
             self.answer(True)

@@ -8,9 +8,9 @@ from rich.style import Style
 from rich.theme import Theme
 from textual.strip import Strip
 
-from workbench.ui import drawing
-from workbench.ui.blocks import MAX_CHARACTERS, MAX_LINES, Code, Plain
-from workbench.ui.pages import Block
+from workbench.ui.widgets import drawing
+from workbench.ui.widgets.blocks import MAX_CHARACTERS, MAX_LINES, Code, Plain
+from workbench.ui.widgets.pages import Block
 from workbench.ui.themes import Palette
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.strip import Strip
 
-from workbench.ui import drawing
-from workbench.ui.pages import Block, Pages, Place
+from workbench.ui.widgets import drawing
+from workbench.ui.widgets.pages import Block, Pages, Place
 from workbench.ui.themes import Palette
 from workbench.visible import one_line
 

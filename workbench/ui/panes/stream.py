@@ -5,8 +5,8 @@ import time
 from textual.content import Content
 
 from workbench import events
-from workbench.ui.blocks import Plain
-from workbench.ui.pages import Pages
+from workbench.ui.widgets.blocks import Plain
+from workbench.ui.widgets.pages import Pages
 
 KEPT_BLOCKS = 2000
 _BLOCK_CHARACTERS = 1500
@@ -90,7 +90,8 @@ class Stream(Pages):
         self._drop_note()
         text = text[-KEPT_BLOCKS * 10 :]
         if not self._open or tone != self._tone:
-            self.blocks += [Plain("")] * bool(self.blocks)
+            if self.blocks:
+                self.blocks.append(Plain(""))
             self._start(tone)
         for at, line in enumerate(text.replace("\r\n", "\n").split("\n")):
             assert self._open

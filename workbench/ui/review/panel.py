@@ -11,65 +11,27 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 
-from workbench.agent.permissions import Decision, Review, Scope, command_rule, rule_for
+from workbench.agent.permissions import Decision, Review, Rule, Scope, command_rule, rule_for
 from workbench.problem import Problem
 from workbench.tools.proposals import Command, Edit, Proposal, Trust, Write, title
 from workbench.ui import dialogs, editor
-from workbench.ui.blocks import Plain
-from workbench.ui.buttons import Buttons
-from workbench.ui.diff_blocks import DiffDisplay
-from workbench.ui.diff_view import DiffView, Part
-from workbench.ui.files import parts_of
-from workbench.ui.typing_guard import TypingGuard
+from workbench.ui.widgets.blocks import Plain
+from workbench.ui.widgets.buttons import Buttons
+from workbench.ui.widgets.diff_blocks import DiffDisplay
+from workbench.ui.widgets.diff_view import DiffView, Part
+from workbench.ui.panes.files import parts_of
+from workbench.ui.review.typing_guard import TypingGuard
 from workbench.visible import one_line
 from workbench.workspace import textfile, writes
 from workbench.workspace.paths import Workspace
 
-if TYPE_CHECKING:
-    from workbench.ui.app import WorkbenchApp
-
-
-@dataclass
-class _Sheet:
-    """One proposal, and what the user has made of it so far."""
-
-    proposed: Proposal
-    shown: Proposal
-    parts: list[Part] = field(default_factory=list)
-    decision: Decision | None = None
-    alert: str = ""
-
-    @property
-    def display(self) -> DiffDisplay | None:
-        return next((part for part in self.parts if isinstance(part, DiffDisplay)), None)
-
-    def outcome(self) -> Proposal:
-        """What would land now, without the dropped hunks."""
-        display = self.display
-        if isinstance(self.shown, Edit) and display and display.dropped:
-            return replace(self.shown, after=display.diff.without(display.dropped))
-        return self.shown
-
-    def approve(self) -> None:
-        outcome = self.outcome()
-        nothing_left = isinstance(outcome, Edit) and outcome.after == outcome.before
-        self.decision = Decision(
-            not nothing_left, edited=None if outcome == self.proposed else outcome
-        )
-
-
-def _is_stale(write: Write, workspace: Workspace) -> bool:
-    try:
-        if isinstance(write, Edit):
-            return textfile.read(workspace, write.path) != write.before
-        return writes.fingerprint(workspace, write.path) != write.fingerprint
-    except (Problem, OSError):
-        return True
+from collections.abc import Callable
+from workbench.session.changed_files import is_stale
+from workbench.ui.review.sheet import Sheet
+from workbench.ui.review.surroundings import Surroundings
 
 
 class ReviewPanel(Vertical):
-    app: "WorkbenchApp"
-
     BINDINGS = [
         Binding("y,ctrl+y", "approve", "Approve", id="review_approve"),
         Binding("n,ctrl+n", "reject", "Reject, with a reason if you wish", id="review_reject"),
@@ -82,12 +44,13 @@ class ReviewPanel(Vertical):
         Binding("ctrl+r", "approve_rest", "Approve the rest of the set", id="review_rest"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, around: Surroundings, workspace: Workspace) -> None:
         super().__init__(id="review")
+        self._around, self._workspace = around, workspace
         self.display = False
         self.view, self._buttons = DiffView(), Buttons()
-        self.guard = TypingGuard(self)
-        self._sheets: dict[str, _Sheet] = {}  # the set, by call id
+        self.guard = TypingGuard(self.view, around, self._approve_if_waiting)
+        self._sheets: dict[str, Sheet] = {}  # the set, by call id
         self._open: list[str] = []  # those not yet passed back to the loop
         self._at = ""
         self._answered: asyncio.Future[None] | None = None
@@ -101,10 +64,12 @@ class ReviewPanel(Vertical):
         return self._answered is not None and not self._answered.done()
 
     @property
-    def _sheet(self) -> _Sheet:
+    def _sheet(self) -> Sheet:
         return self._sheets[self._at]
 
-    async def ask(self, review: Review) -> Decision:
+    async def ask(self, review: Review, grant: Callable[[Scope, Rule], None]) -> Decision:
+        """`grant` makes a rule, if the user allows the like of this."""
+        self._grant = grant
         again = review.call_id in self._sheets and review.call_id not in self._open
         if review.call_id not in self._sheets:
             self._sheets.clear()
@@ -112,41 +77,45 @@ class ReviewPanel(Vertical):
         for call_id, proposal in offered.items():
             # An answer given in advance holds only for the very proposal that was shown.
             if again or call_id not in self._sheets or self._sheets[call_id].proposed != proposal:
-                self._sheets[call_id] = _Sheet(proposal, proposal)
+                sheet = Sheet(proposal)
+                await sheet.show(proposal)
+                self._sheets[call_id] = sheet
         self._open, sheet = list(offered), self._sheets[review.call_id]
         sheet.alert = "It changed on disk, so this is a new diff." if again else ""
         try:
             if not sheet.decision:
                 self._answered = asyncio.get_running_loop().create_future()
                 self._turn_to(review.call_id)
-                self.app.review_opened()
+                self.guard.arm()
+                self._around.review_opened()
                 await self._answered
         finally:
             self._open.remove(review.call_id)
             self.workers.cancel_group(self, "answer")
             self.guard.disarm()
-            self.app.review_closed()
+            self._around.review_closed()
         assert sheet.decision
         return sheet.decision
 
-    def changed_on_disk(self, path: str) -> None:
-        shown = self._sheet.shown if self.waiting else None
-        if isinstance(shown, Write) and shown.path == path and _is_stale(shown, self.app.workspace):
-            self._sheet.alert = (
-                "This file has just changed on disk. That change will not be overwritten."
-            )
+    async def changed_on_disk(self, paths: set[str]) -> None:
+        if not self.waiting:
+            return
+        sheet, shown = self._sheet, self._sheet.shown
+        if not isinstance(shown, Write) or shown.path not in paths:
+            return
+        if await asyncio.to_thread(is_stale, shown, self._workspace) and self.waiting:
+            sheet.alert = "This file has just changed on disk. That change will not be overwritten."
             self._draw()
 
     def _turn_to(self, call_id: str) -> None:
         self._at = call_id
-        self._sheet.parts = self._sheet.parts or parts_of(self._sheet.shown)
         self._draw()
 
     def _draw(self) -> None:
-        sheet, name = self._sheet, one_line(title(self._sheet.shown), 1000)
+        sheet, name = self._sheet, one_line(self._sheet.title, 1000)
         warnings = filter(None, [sheet.alert, *sheet.shown.warnings])
         notes: list[Part] = [Plain(warning, "warning", "! ") for warning in warnings]
-        if len(name) > self.app.chat.size.width - 16:  # a border would cut it
+        if len(name) > self._around.chat.size.width - 16:  # a border would cut it
             notes.insert(0, Plain(name, "bold", exact=True))
         self.border_title = Content(name)
         self.view.show_parts(notes + sheet.parts)
@@ -154,26 +123,27 @@ class ReviewPanel(Vertical):
 
     def _label(self) -> None:
         sheet, order = self._sheet, list(self._sheets)
-        facts = [f"file {order.index(self._at) + 1} of {len(order)}"] * (len(order) > 1)
-        hunks = (
-            len(sheet.display.diff.hunks) if sheet.display and isinstance(sheet.shown, Edit) else 0
-        )
-        if sheet.display and hunks > 1:
-            facts.append(f"{hunks - len(sheet.display.dropped)} of {hunks} hunks")
-        facts += ["edited"] * (sheet.shown != sheet.proposed)
-        facts += ["approved" if sheet.decision.approved else "rejected"] if sheet.decision else []
+        facts, buttons = [], [("review_approve", "approve"), ("review_reject", "reject")]
+        hunks = sheet.display.diff.hunks if sheet.display and isinstance(sheet.shown, Edit) else []
+        if len(order) > 1:
+            facts.append(f"file {order.index(self._at) + 1} of {len(order)}")
+        if isinstance(sheet.shown, Edit | Command):
+            buttons.append(("review_edit", "edit"))
+        if not isinstance(sheet.shown, Trust) and rule_for(sheet.shown):
+            buttons.append(("review_allow", "allow…"))
+        if sheet.display and len(hunks) > 1:
+            facts.append(f"{len(hunks) - len(sheet.display.dropped)} of {len(hunks)} hunks")
+            buttons += [("review_drop", "drop hunk"), ("diff_next", "next hunk")]
+        if sheet.shown != sheet.proposed:
+            facts.append("edited")
+        if sheet.decision:
+            facts.append("approved" if sheet.decision.approved else "rejected")
+        if len(self._open) > 1:
+            buttons += [("review_next", "next file"), ("review_rest", "approve the rest")]
+        if hunks:
+            buttons.append(("diff_layout", "split"))
         self.border_subtitle = Content(" · ".join(facts))
-        buttons = [("review_approve", "approve"), ("review_reject", "reject")]
-        buttons += [("review_edit", "edit")] * isinstance(sheet.shown, Edit | Command)
-        buttons += [("review_allow", "allow…")] * (
-            not isinstance(sheet.shown, Trust) and bool(rule_for(sheet.shown))
-        )
-        buttons += [("review_drop", "drop hunk"), ("diff_next", "next hunk")] * (hunks > 1)
-        buttons += [("review_next", "next file"), ("review_rest", "approve the rest")] * (
-            len(self._open) > 1
-        )
-        buttons += [("diff_layout", "split")] * bool(hunks) + [("app_zoom", "full screen")]
-        self._buttons.offer(self.view, buttons)
+        self._buttons.offer(self.view, [*buttons, ("app_zoom", "full screen")])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.waiting
@@ -187,6 +157,10 @@ class ReviewPanel(Vertical):
             self._turn_to(
                 next(c for c in self._open[at:] + self._open if not self._sheets[c].decision)
             )
+
+    def _approve_if_waiting(self) -> None:
+        if self.waiting:
+            self.action_approve()
 
     def action_approve(self) -> None:
         self._sheet.approve()
@@ -226,12 +200,12 @@ class ReviewPanel(Vertical):
         )
 
     def action_edit(self, in_place: bool) -> None:
-        self.app.spawn(self._edit(self._sheet, in_place), self, "answer")
+        self._around.spawn(self._edit(self._sheet, in_place), self, "answer")
 
     def action_allow(self) -> None:
-        self.app.spawn(self._allow(self._sheet), self, "answer")
+        self._around.spawn(self._allow(self._sheet), self, "answer")
 
-    async def _edit(self, sheet: _Sheet, in_place: bool) -> None:
+    async def _edit(self, sheet: Sheet, in_place: bool) -> None:
         proposal = sheet.outcome()
         if not isinstance(proposal, Edit | Command):
             return
@@ -245,15 +219,13 @@ class ReviewPanel(Vertical):
         if edited is None or edited == text or not (is_file or edited.strip()):
             return
         if isinstance(proposal, Edit):
-            sheet.shown = replace(
-                proposal, after=textfile.styled_like(proposal.after, edited), warnings=()
-            )
+            after = textfile.styled_like(proposal.after, edited)
+            await sheet.show(replace(proposal, after=after, warnings=()))
         else:
-            sheet.shown = replace(proposal, command=edited.strip())
-        sheet.parts, sheet.decision = parts_of(sheet.shown), None
+            await sheet.show(replace(proposal, command=edited.strip()))
         self._draw()
 
-    async def _allow(self, sheet: _Sheet) -> None:
+    async def _allow(self, sheet: Sheet) -> None:
         rule = None if isinstance(sheet.shown, Trust) else rule_for(sheet.shown)
         scopes: list[Scope] = ["conversation", "project"]
         choices = [("Cancel", "")] + [(f"For this {scope}", "") for scope in scopes]
@@ -267,7 +239,7 @@ class ReviewPanel(Vertical):
             if not pattern:
                 return
             rule = command_rule(pattern)
-        self.app.driver.conversation.permissions.grant(scopes[picked - 1], rule)
-        self.app.say(f"Allowed for this {scopes[picked - 1]}: {rule}. /permissions revokes it.")
-        if rule.allows(sheet.shown):
+        await asyncio.to_thread(self._grant, scopes[picked - 1], rule)
+        self._around.say(f"Allowed for this {scopes[picked - 1]}: {rule}. /permissions revokes it.")
+        if rule.allows(sheet.shown) and self.waiting:
             self.action_approve_rest()

@@ -8,9 +8,10 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from workbench.ui import drawing, highlighting
-from workbench.ui.blocks import MAX_LINES
-from workbench.ui.pages import Block
+from workbench.ui.widgets import drawing
+from workbench.ui.widgets import highlighting
+from workbench.ui.widgets.blocks import MAX_LINES
+from workbench.ui.widgets.pages import Block
 from workbench.ui.themes import Palette
 from workbench.visible import counted, visible
 from workbench.workspace import diffs, textfile
@@ -30,7 +31,7 @@ class _Side:
     def bare(self, at: int) -> str:
         return visible(self.lines[at].rstrip("\r\n"))
 
-    def coloured(self, at: int, palette: Palette) -> Text:
+    def tokens(self, at: int) -> highlighting.Tokens:
         if at not in self._tokens and at < _EXACT_LINES:
             self._from_top = self._from_top or self._lexed(range(_EXACT_LINES))
             while at not in self._tokens:
@@ -41,7 +42,7 @@ class _Side:
                 (n for n in above if not self.lines[n - 1].strip() and self.lines[n][0].strip()), at
             )
             self._tokens = dict(self._lexed(range(start, at + 2 * MAX_LINES))) | self._tokens
-        return highlighting.styled(self._tokens[at], palette)
+        return self._tokens[at]
 
     def _lexed(self, span: range) -> Iterator[tuple[int, highlighting.Tokens]]:
         lines = [self.bare(at) for at in span if at < len(self.lines)]
@@ -66,6 +67,14 @@ class DiffDisplay:
             sides = [[lines[0][1:] or "\n", *lines[1:]] for lines in sides]
         self.old, self.new = (_Side(lines, language) for lines in sides)
         self.digits = len(str(max(len(self.diff.old), len(self.diff.new))))
+
+    def prepare(self) -> "DiffDisplay":
+        """Load the lexer and lex down to the first hunk, which is too slow for a frame."""
+        for hunk in self.diff.hunks[:1]:
+            for side, span in ((self.old, hunk.old), (self.new, hunk.new)):
+                if side.lines:
+                    side.tokens(min(span.start, len(side.lines) - 1))
+        return self
 
     def blocks(self) -> list[Block]:
         shown: list[Block] = []
@@ -131,7 +140,7 @@ class HunkRows(Block):
         span, side = (hunk.new, display.new) if is_new else (hunk.old, display.old)
         if offset >= len(span):
             return []
-        text = side.coloured(span[offset], palette)
+        text = highlighting.styled(side.tokens(span[offset]), palette)
         sign, tone, background = " ", palette.muted, palette.plain
         if self.number in display.dropped:
             sign = "✗" if is_new else "="

@@ -7,8 +7,8 @@ from textual import events
 from textual.binding import Binding
 from textual.message import Message
 
-from workbench.ui.listing import Choice, Listing
-from workbench.ui.text_box import TextBox
+from workbench.ui.widgets.listing import Choice, Listing
+from workbench.ui.widgets.text_box import TextBox
 
 MAX_PASTE = 1_000_000
 _COMPLETABLE = re.compile(r'(?:^|(?<=\s))@[^\s"]*$')
@@ -76,7 +76,8 @@ class Prompt(TextBox):
                 return
         if text := self.text.strip():
             self.close_completions()
-            self.earlier += [text] * (self.earlier[-1:] != [text])
+            if self.earlier[-1:] != [text]:
+                self.earlier.append(text)
             self._back = 0
             self.clear()
             self.post_message(self.Sent(text))
@@ -90,7 +91,7 @@ class Prompt(TextBox):
             self.screen.focus_next()
             return
         row, column = self.cursor_location
-        text = choice.label + " " * (not choice.label.endswith("/"))
+        text = choice.label if choice.label.endswith("/") else f"{choice.label} "
         self.replace(
             text, (row, column - len(self._word)), (row, column), maintain_selection_offset=False
         )

@@ -1,23 +1,26 @@
 """The Chat pane: the transcript."""
 
-import re
-
 from rich.text import Text
 from textual import events as textual_events
 from textual.strip import Strip
 
 from workbench import events
-from workbench.ui import blocks, drawing
-from workbench.ui.blocks import Plain
-from workbench.ui.call_record import SIGNS
-from workbench.ui.markdown import Flow
-from workbench.ui.pages import Block, Pages
+from workbench.ui.widgets import blocks
+from workbench.ui.widgets import drawing
+from workbench.ui.widgets.blocks import Plain
+from workbench.ui.panes.call_record import SIGNS
+from workbench.ui.widgets.markdown import Flow
+from workbench.ui.widgets.pages import Block, Pages
 from workbench.ui.themes import Palette
 from workbench.visible import counted, one_line
 
 _OUTPUT_LINES = 10
 _NOTICES = {"info": ("muted", "· "), "warning": ("warning", "! "), "error": ("error", "✗ ")}
 _ENDING_TOOLS = ("attempt_completion", "ask_followup_question")
+
+
+def _label(attachment: events.Attachment) -> str:
+    return attachment.label
 
 
 class Thinking(Block):
@@ -94,14 +97,10 @@ class Chat(Pages):
                 self._end_text()
                 self._live_from, self._said_by_call = None, bool(event.calls)
                 self.last_answer = event.prose or self.last_answer
-                self.blocks += [Plain("")] * any(c.tool not in _ENDING_TOOLS for c in event.calls)
+                if any(call.tool not in _ENDING_TOOLS for call in event.calls):
+                    self.blocks.append(Plain(""))
             case events.UserMessage():
-                self.blocks += [Plain("")] * bool(self.blocks) + blocks.plain(
-                    event.text, "bold", "› "
-                )
-                labels = [re.sub(r"\. Read on [^]]*", "", a.label) for a in event.attachments]
-                labels += ["image"] * len(event.images)
-                self.blocks += [Plain(f"with {', '.join(labels)}", "muted", "  ")] * bool(labels)
+                self._message(event)
             case events.CommandOutput():
                 self._command_output(event.text)
             case events.ToolResult():
@@ -120,6 +119,14 @@ class Chat(Pages):
             case _:
                 return
         self.changed()
+
+    def _message(self, message: events.UserMessage) -> None:
+        if self.blocks:
+            self.blocks.append(Plain(""))
+        self.blocks += blocks.plain(message.text, "bold", "› ")
+        labels = [*map(_label, message.attachments), *("image" for _ in message.images)]
+        if labels:
+            self.blocks.append(Plain(f"with {', '.join(labels)}", "muted", "  "))
 
     def _stream(self, text: str, thinking: bool) -> None:
         if thinking and (self._thinking or text.strip()):
@@ -156,9 +163,9 @@ class Chat(Pages):
             result.correction if result.state == "rejected" else "" if result.ok else result.output
         )
         why = one_line(why.partition("\n")[0], 300)
-        line = f"{result.tool} {result.subject}".strip() + "  rejected" * (
-            result.state == "rejected"
-        )
+        line = f"{result.tool} {result.subject}".strip()
+        if result.state == "rejected":
+            line += "  rejected"
         self.blocks.append(Plain(f"{line}: {why}" if why else line, tone, f"{sign} "))
 
     def _ending(self, ending: events.TaskEnded) -> None:

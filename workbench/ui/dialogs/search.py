@@ -3,8 +3,8 @@
 from textual.binding import Binding
 from textual.content import Content
 
-from workbench.ui.dialogs import Ask
-from workbench.ui.pages import Pages
+from workbench.ui.dialogs.ask import Ask
+from workbench.ui.widgets.pages import Pages
 
 
 class Search(Ask):

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 from workbench.config import DialectChoice
 from workbench.models import clients, profiles, setup, summary, tuning
@@ -11,24 +11,26 @@ from workbench.models.chat import ServerProblem
 from workbench.models.ollama import Progress
 from workbench.problem import Problem, nearest
 from workbench.session import fit
-from workbench.ui import blocks, dialogs
-from workbench.ui.diff_blocks import DiffDisplay
+from workbench.ui.widgets import blocks
+from workbench.ui import dialogs
+from workbench.ui.widgets.diff_blocks import DiffDisplay
 from workbench.workspace import diffs
 
-if TYPE_CHECKING:
-    from workbench.ui.app import WorkbenchApp
+import logging
+from functools import partial
+from textual.app import App
+from workbench.session.library import ABOUT_FIT, ABOUT_SETTINGS
+from workbench.models.setup import Declined
+from workbench.ui.commands.controls import Controls
 
 T = TypeVar("T")
-_SETTINGS = (
-    "Write key=value words. Keys: dialect, context, think, temperature, top_p, top_k, min_p, "
-    f"repeat_penalty, and aids_off, a list of {','.join(profiles.AIDS)}."
-)
+_log = logging.getLogger(__name__)
 
 
 class ScreenGuide:
     """Asks and reports for set-up work, in dialogs."""
 
-    def __init__(self, app: "WorkbenchApp") -> None:
+    def __init__(self, app: App[None]) -> None:
         self._app = app
 
     async def confirm(self, question: str) -> bool:
@@ -50,31 +52,46 @@ class ScreenGuide:
             shown.cancel()
             await asyncio.wait([task, shown])
         if task.cancelled():
-            raise setup.Declined(
+            raise Declined(
                 "Cancelled. A download goes on from where it was when you start it again."
             )
         return task.result()
 
 
 class ModelActions:
-    def __init__(self, app: "WorkbenchApp") -> None:
-        self._app, self._guide = app, ScreenGuide(app)
+    def __init__(self, controls: Controls) -> None:
+        self._controls, self._app, self._say = controls, controls.app, controls.say
+        self._session, self._library = controls.session, controls.session.library
+        self._sidebar, self._guide = controls.panes.sidebar, ScreenGuide(controls.app)
         self._actions: dict[str, tuple[str, Callable[[str], Awaitable[None]]]] = {
             "use": ("Switch to it", self.use),
             "settings": ("Set its dialect, context, sampling and thinking", self._settings),
             "fit": ("Fit: find its best dialect", self._fit),
             "tune": ("Tune: derive one with more context and tool calling", self._tune),
-            "unload": ("Unload it from memory", self._unload),
+            "unload": ("Unload it from memory", self._library.unload),
             "delete": ("Delete it", self._delete),
             "add": ("Pull or import another model", self._add),
             "filter": ("Filter the list", self._filter),
         }
 
     async def refresh(self) -> None:
-        sidebar = self._app.sidebar
-        with suppress(ServerProblem):  # whatever needed the server has said so
-            sidebar.summaries = await summary.summaries(self._app.driver.client)
-        sidebar.redraw()
+        try:
+            self._sidebar.summaries = await self._library.summaries()
+        except ServerProblem:  # whatever needed the server has said so
+            _log.debug("Could not list the models", exc_info=True)
+        self._sidebar.redraw()
+
+    async def connect(self) -> None:
+        """Find a server and a model, and offer to get them if there are none."""
+        try:
+            await self._session.connect()
+        except ServerProblem as problem:
+            if not self._library.set_up_would_help(problem):
+                raise
+            self._say(str(problem), "warning")
+            await self.set_up(self._controls.launch.model)
+        else:
+            self._session.warm()
 
     async def perform(self, action: str, model: str) -> None:
         if action == "menu" and model:
@@ -88,22 +105,21 @@ class ModelActions:
         await self.refresh()
 
     async def use(self, name: str) -> None:
-        app = self._app
         if not name:
             await self.refresh()
-            found = app.sidebar.summaries
+            found = self._sidebar.summaries
             picked = await dialogs.choose(
-                app, "Model", [(s.name, f"{s.size} {s.abilities} {s.place}") for s in found]
+                self._app, "Model", [(s.name, f"{s.size} {s.abilities} {s.place}") for s in found]
             )
             name = "" if picked is None else found[picked].name
         if name:
-            app.focus_prompt()
-            await app.driver.conversation.use(name)
-            app.driver.model_changed()
-            app.driver.report()
+            self._controls.panes.focus_prompt()
+            await self._session.use(name)
+            self._session.warm()
+            self._controls.report()
 
     async def choose_dialect(self, name: str) -> None:
-        driver, choices = self._app.driver, get_args(DialectChoice)
+        choices = get_args(DialectChoice)
         if not name:
             picked = await dialogs.choose(
                 self._app, "Dialect", [(choice, "") for choice in choices]
@@ -112,87 +128,59 @@ class ModelActions:
         if name and name not in choices:
             raise Problem(f"There is no dialect '{name}'. {nearest(name, choices)}")
         if name:
-            profiles.assign(driver.conversation.model.info.name, [f"dialect={name}"])
-            driver.conversation.dialect_choice = "auto"  # so that the model's own setting counts
-            await self.use(driver.conversation.model.info.name)
+            await self._session.set_dialect(cast(DialectChoice, name))
+            self._session.warm()
 
     async def set_up(self, wanted: str) -> None:
-        driver = self._app.driver
-        client = clients.as_ollama(driver.client)
-        name = await setup.get_ready(client, driver.stack, self._guide, wanted)
+        name = await self._library.set_up(self._guide, wanted)
         await self.use(name)
-        self._app.say(f"{name} is ready.")
+        self._say(f"{name} is ready.")
         await self.refresh()
 
     async def _add(self, _: str) -> None:
-        driver = self._app.driver
-        await setup.ensure_server(
-            client := clients.as_ollama(driver.client), driver.stack, self._guide
-        )
-        name = await setup.ask_and_get(client, self._guide)
-        self._app.say(f"{name} is ready.")
-        if not driver.conversation.active:
+        name = await self._library.add(self._guide)
+        self._say(f"{name} is ready.")
+        if not self._session.model:
             await self.use(name)
 
     async def _filter(self, _: str) -> None:
-        sidebar = self._app.sidebar
-        sidebar.filter = (
-            await dialogs.show(self._app, dialogs.Ask("Show models whose name has", sidebar.filter))
-            or ""
-        ).strip()
+        question = dialogs.Ask("Show models whose name has", self._sidebar.filter)
+        self._sidebar.filter = (await dialogs.show(self._app, question) or "").strip()
 
     async def _settings(self, name: str) -> None:
-        before = profiles.describe(profiles.profile_of(name))
-        typed = await dialogs.show(
-            self._app, dialogs.Ask(f"Settings for {name}", before, _SETTINGS)
-        )
-        if typed is not None:
-            cleared = [word.partition("=")[0] + "=" for word in before.split()]
-            profiles.assign(name, cleared + typed.split())
+        before = await self._library.settings(name)
+        question = dialogs.Ask(f"Settings for {name}", before, ABOUT_SETTINGS)
+        if (typed := await dialogs.show(self._app, question)) is not None:
+            await self._library.replace_settings(name, typed)
             await self._take_up(name)
 
     async def _take_up(self, name: str) -> None:
-        active = self._app.driver.conversation.active
-        if active and active.info.name == name:
+        if self._session.model and self._session.model.info.name == name:
             await self.use(name)
 
-    async def _unload(self, name: str) -> None:
-        await clients.as_ollama(self._app.driver.client).unload(name)
-        await asyncio.sleep(0.3)  # the server answers before it has freed the memory
-
     async def _delete(self, name: str) -> None:
-        if await dialogs.confirm(
-            self._app, f"Delete {name} from the server's disk?", "Yes, delete it"
-        ):
-            await clients.as_ollama(self._app.driver.client).delete(name)
-            self._app.say(f"Deleted {name}.")
+        question = f"Delete {name} from the server's disk?"
+        if await dialogs.confirm(self._app, question, "Yes, delete it"):
+            await self._library.delete(name)
+            self._say(f"Deleted {name}.")
 
     async def _tune(self, name: str) -> None:
-        app, client = self._app, clients.as_ollama(self._app.driver.client)
-        plan = await tuning.plan(client, name)
+        plan = await self._library.plan_tuning(name)
         notes = [block for note in plan.notes for block in blocks.plain(note, "warning", "! ")]
         display = DiffDisplay("Modelfile", diffs.compare(plan.original, plan.modelfile))
         verb = "replace" if plan.exists else "create"
-        if await dialogs.show(
-            app, dialogs.Viewer(f"Tune {name}", lambda: [*notes, display], f"{verb} {plan.name}")
-        ):
-            app.say(
-                await self._guide.follow(
-                    f"Creating {plan.name}", lambda report: tuning.create(client, plan, report)
-                )
-            )
+        viewer = dialogs.Viewer(f"Tune {name}", lambda: [*notes, display], f"{verb} {plan.name}")
+        if await dialogs.show(self._app, viewer):
+            work = partial(self._library.tune, plan)
+            self._say(await self._guide.follow(f"Creating {plan.name}", work))
 
     async def _fit(self, name: str) -> None:
-        app = self._app
-        app.driver.must_be_idle()
+        self._controls.must_be_idle()
         ways = [
             ("Judge the code by reading it", "runs nothing"),
             ("Yes, run the model's code", "with your rights"),
         ]
-        if (way := await dialogs.choose(app, f"Fit {name}", ways, fit.ABOUT)) is not None:
-            client = app.driver.client
-            scores = await self._guide.follow(
-                f"Fitting {name}", lambda report: fit.fit(client, name, bool(way), report)
-            )
-            app.say(fit.report(name, scores))
+        if (way := await dialogs.choose(self._app, f"Fit {name}", ways, ABOUT_FIT)) is not None:
+            work = partial(self._library.fit, name, bool(way))
+            self._say(await self._guide.follow(f"Fitting {name}", work))
             await self._take_up(name)

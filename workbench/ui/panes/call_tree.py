@@ -5,10 +5,11 @@ from textual.binding import Binding
 from textual.message import Message
 
 from workbench import events
-from workbench.ui import blocks, highlighting
-from workbench.ui.call_record import SIGNS, CallRecord
-from workbench.ui.listing import Item, Listing
-from workbench.ui.pages import Block
+from workbench.ui.widgets import blocks
+from workbench.ui.widgets import highlighting
+from workbench.ui.panes.call_record import SIGNS, CallRecord
+from workbench.ui.widgets.listing import Item, Listing
+from workbench.ui.widgets.pages import Block
 from workbench.ui.themes import Palette
 from workbench.visible import counted, one_line
 
@@ -34,7 +35,9 @@ class CallItem(Item):
         leaves = [
             (name, f"{counted(count, 'line')}  {starts[name]}" if count > 1 else starts[name])
             for name, count in record.line_counts.items()
-        ] + [("result", one_line(record.result, 100))] * bool(record.result)
+        ]
+        if record.result:
+            leaves.append(("result", one_line(record.result, 100)))
         branches = [
             Text.assemble(
                 ("    └ " if at == len(leaves) else "    ├ ", palette.border),
@@ -49,7 +52,7 @@ class CallItem(Item):
         record = self.record
         shown: list[Block] = [blocks.Plain(record.state, SIGNS[record.state][1])]
         languages = {"content": highlighting.language_of(record.argument("path")), "command": "sh"}
-        for name in record.pieces:
+        for name in list(record.pieces):  # the call may still be growing
             shown += blocks.heading(name) + blocks.code(
                 record.argument(name), languages.get(name, "")
             )
@@ -64,6 +67,9 @@ class TaskItem(Item):
         self.message = message
         self.calls: list[CallItem] = []
         self.unfolded = True
+
+    def shown(self) -> list[Item]:
+        return [self, *self.calls] if self.unfolded else [self]
 
     def lines(self, width: int, palette: Palette) -> list[Text]:
         arrow = "·" if not self.calls else "▾" if self.unfolded else "▸"
@@ -137,13 +143,14 @@ class CallTree(Listing):
             task.calls.append(item)
             task.drawn = None
             self._streamed.append(item)
-            self.blocks += [item] * task.unfolded
+            if task.unfolded:
+                self.blocks.append(item)
         item.record.take(event)
         self.changed(item)
         return item.record
 
     def _flatten(self) -> None:
-        self.update(item for task in self._tasks for item in [task, *task.calls * task.unfolded])
+        self.update(item for task in self._tasks for item in task.shown())
 
     def action_fold(self) -> None:
         if isinstance(item := self.current, CallItem | TaskItem):

@@ -6,8 +6,8 @@ import re
 import time
 from itertools import islice
 
-from workbench.ui.commands import Commands
-from workbench.ui.listing import Choice
+from collections.abc import Callable
+from workbench.ui.widgets.listing import Choice
 from workbench.workspace.paths import Workspace, is_secret
 from workbench.workspace.tree import Walk
 
@@ -17,7 +17,7 @@ _FRESH_SECONDS = 10
 
 
 class Completer:
-    def __init__(self, workspace: Workspace, commands: Commands) -> None:
+    def __init__(self, workspace: Workspace, commands: Callable[[], list[tuple[str, str]]]) -> None:
         self._workspace, self._commands = workspace, commands
         self._paths: list[str] = []
         self._scan: asyncio.Future[None] | None = None
@@ -27,7 +27,7 @@ class Completer:
         if word.startswith("/"):
             return [
                 Choice(*entry)
-                for entry in self._commands.listing()
+                for entry in self._commands()
                 if entry[0].startswith(word.lower())
             ]
         if not self._scan or (
@@ -42,7 +42,7 @@ class Completer:
     def _walk(self) -> None:
         paths = self._paths if not self._paths else []
         for name, entry in islice(Walk(self._workspace), MAX_PATHS):
-            paths.append(name + "/" * entry.is_dir())
+            paths.append(f"{name}/" if entry.is_dir() else name)
         self._paths, self._scanned_at = paths, time.monotonic()
 
 

@@ -17,8 +17,8 @@ from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
 
-from workbench.ui import drawing
-from workbench.ui.themes import Palette
+from workbench.ui.widgets import drawing
+from workbench.ui.themes import Palette, Themed
 
 FRAME_SECONDS = 0.1
 _SCROLLING_FRAME_SECONDS = 0.16  # such a frame repaints every row, and the model needs the CPU
@@ -27,10 +27,6 @@ _STRIDE = 1_000_000  # a selection counts rows as block × stride + row
 
 Place = tuple[int, int]
 Row = tuple[Place, Strip, str]  # with its mark in the last column
-
-
-class Themed(Protocol):
-    palette: Palette
 
 
 class Block:

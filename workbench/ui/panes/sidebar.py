@@ -6,7 +6,7 @@ from textual.message import Message
 
 from workbench.events import ModelChosen
 from workbench.models.summary import Summary
-from workbench.ui.listing import Choice, Item, Listing
+from workbench.ui.widgets.listing import Choice, Item, Listing
 from workbench.ui.themes import Palette
 from workbench.visible import one_line
 
@@ -32,13 +32,14 @@ class ModelItem(Item):
             f"{window // 1024}k {dialect}",
             summary.abilities,
         ]
-        return [
+        lines = [
             *(Text(("  " if at else mark) + part, style) for at, part in enumerate(names)),
             *(Text(f"  {one_line(fact)}", palette.muted) for fact in facts if fact.strip()),
-            *[Text(f"  {summary.place}", palette.warning if summary.cloud else palette.success)]
-            * bool(summary.place),
-            Text(),
         ]
+        if summary.place:
+            tone = palette.warning if summary.cloud else palette.success
+            lines.append(Text(f"  {summary.place}", tone))
+        return [*lines, Text()]
 
 
 class Sidebar(Listing):
@@ -67,7 +68,7 @@ class Sidebar(Listing):
 
     def redraw(self) -> None:
         shown = [s for s in self.summaries if self.filter.lower() in s.name.lower()]
-        note = [Choice(f"/ {self.filter}", "filter")] * bool(self.filter)
+        note = [Choice(f"/ {self.filter}", "filter")] if self.filter else []
         self.update([*note, *(ModelItem(s, self.chosen) for s in shown), Choice(ADD), Choice(MENU)])
 
     def action_choose(self) -> None:

@@ -1,18 +1,17 @@
 """A row of mouse targets, each the same as a key."""
 
-from typing import TYPE_CHECKING
+from typing import cast
+from workbench.ui.keys import Keyed
 
 from rich.text import Text
 from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
-from workbench.ui import drawing
-from workbench.ui.pages import Block, Pages
+from workbench.ui.widgets import drawing
+from workbench.ui.widgets.pages import Block, Pages
 from workbench.ui.themes import Palette
 
-if TYPE_CHECKING:
-    from workbench.ui.app import WorkbenchApp
 
 
 class _Row(Block):
@@ -36,12 +35,11 @@ class _Row(Block):
 
 class Buttons(Pages, can_focus=False):
     ALLOW_SELECT = False
-    app: "WorkbenchApp"
 
     def offer(self, target: Widget, buttons: list[tuple[str, str]]) -> None:
         """Each button is a binding's id and a label. The action runs on the target or above it."""
-        self._target = target
-        self._row = _Row([(name, self.app.keymap.label(name), label) for name, label in buttons])
+        self._target, keymap = target, cast(Keyed, self.app).keymap
+        self._row = _Row([(name, keymap.label(name), label) for name, label in buttons])
         self.replace([self._row])
         self.refresh(layout=True)
 
@@ -50,7 +48,7 @@ class Buttons(Pages, can_focus=False):
         for y, columns, name in self._row.places:
             # The second click of a double one would answer the next review, unseen.
             if offset and offset.y == y and offset.x in columns and event.chain == 1:
-                binding = self.app.keymap.bindings[name]
+                binding = cast(Keyed, self.app).keymap.bindings[name]
                 owner = next(
                     n
                     for n in self._target.ancestors_with_self

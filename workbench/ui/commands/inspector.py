@@ -7,8 +7,9 @@ from workbench.context import budget
 from workbench.models import modelfiles
 from workbench.problem import Problem
 from workbench.session.conversation import Conversation
-from workbench.ui import blocks, dialogs
-from workbench.ui.pages import Block
+from workbench.ui.widgets import blocks
+from workbench.ui import dialogs
+from workbench.ui.widgets.pages import Block
 from workbench.visible import one_line
 
 if TYPE_CHECKING:

@@ -1,0 +1,66 @@
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+from tests.conftest import until
+from workbench import config
+from workbench.session.launch import Launch
+from workbench.ui.app import WorkbenchApp
+
+
+class Screen:
+    def __init__(self, pilot):
+        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+        self.panes = self.app.panes
+
+    @property
+    def session(self):
+        return self.app.commands.session
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def shows(self, text):
+        await until(lambda: text in self.text, lambda: f"no {text!r} in\n{self.text}")
+
+    async def send(self, text):
+        self.panes.prompt.insert(text)
+        await self.press("enter")
+
+    async def review(self, text=""):
+        """Wait until a review has the keys."""
+        await self.shows(text)
+        await until(
+            lambda: self.panes.review.waiting and self.panes.review.view.has_focus, lambda: self.text
+        )
+        await asyncio.sleep(0.3)
+
+    async def idle(self):
+        await self.pilot.pause()
+        await until(lambda: not self.session.busy, lambda: self.text)
+
+    async def click(self, text):
+        await self.shows(text)
+        y, line = next((y, line) for y, line in enumerate(self.text.split("\n")) if text in line)
+        await self.pilot.click(offset=(line.index(text) + 1, y))
+
+
+@pytest.fixture
+def make_app(project, server):
+    return lambda **options: WorkbenchApp(
+        Launch(project.root, config.load(project.root), server.url, **options)
+    )
+
+
+@pytest.fixture
+def screen(make_app):
+    @asynccontextmanager
+    async def opened(size=(140, 40), ready="ready", **options):
+        async with make_app(**options).run_test(size=size) as pilot:
+            made = Screen(pilot)
+            await made.shows(ready)
+            yield made
+
+    return opened

@@ -1,0 +1,65 @@
+"""The server's models: listing, getting, setting, tuning and removing them."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+from workbench.models import clients, local_server, profiles, setup, summary, tuning
+from workbench.models.chat import Client, Fault, ServerProblem
+from workbench.models.ollama import Ollama, Progress
+from workbench.session import fit
+
+ABOUT_FIT = fit.ABOUT
+ABOUT_SETTINGS = (
+    "Write key=value words. Keys: dialect, context, think, temperature, top_p, top_k, min_p, "
+    f"repeat_penalty, and aids_off, a list of {','.join(profiles.AIDS)}."
+)
+
+
+class Library:
+    def __init__(self, client: Client, stack: AsyncExitStack) -> None:
+        """A server that set-up starts ends with `stack`."""
+        self._client, self._stack = client, stack
+
+    @property
+    def _ollama(self) -> Ollama:
+        return clients.as_ollama(self._client)
+
+    async def summaries(self) -> list[summary.Summary]:
+        return await summary.summaries(self._client)
+
+    def set_up_would_help(self, problem: ServerProblem) -> bool:
+        if problem.fault is Fault.UNREACHABLE:
+            return local_server.can_start(self._client)
+        return problem.fault is Fault.NO_MODEL
+
+    async def set_up(self, guide: setup.Guide, wanted: str) -> str:
+        """Returns the name of a model that is installed on a running server."""
+        return await setup.get_ready(self._ollama, self._stack, guide, wanted)
+
+    async def add(self, guide: setup.Guide) -> str:
+        await setup.ensure_server(self._ollama, self._stack, guide)
+        return await setup.ask_and_get(self._ollama, guide)
+
+    async def settings(self, name: str) -> str:
+        """As key=value words."""
+        return profiles.describe(await asyncio.to_thread(profiles.profile_of, name))
+
+    async def replace_settings(self, name: str, words: str) -> None:
+        cleared = [word.partition("=")[0] + "=" for word in (await self.settings(name)).split()]
+        await asyncio.to_thread(profiles.assign, name, cleared + words.split())
+
+    async def unload(self, name: str) -> None:
+        await self._ollama.unload(name)
+        await asyncio.sleep(0.3)  # the server answers before it has freed the memory
+
+    async def delete(self, name: str) -> None:
+        await self._ollama.delete(name)
+
+    async def plan_tuning(self, name: str) -> tuning.Plan:
+        return await tuning.plan(self._ollama, name)
+
+    async def tune(self, plan: tuning.Plan, progress: Progress) -> str:
+        return await tuning.create(self._ollama, plan, progress)
+
+    async def fit(self, name: str, run_code: bool, progress: Progress) -> str:
+        return fit.report(name, await fit.fit(self._client, name, run_code, progress))

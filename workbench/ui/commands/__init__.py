@@ -1,0 +1,1 @@
+"""What slash commands, the palette and the keys of the panes do."""

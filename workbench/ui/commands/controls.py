@@ -1,0 +1,84 @@
+"""The session and the panes as commands use them, and the status line that follows their work."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar, cast
+
+from textual.app import App
+
+from workbench import events
+from workbench.agent.permissions import Decision, Review
+from workbench.problem import Problem
+from workbench.session.launch import Launch
+from workbench.session.session import Session
+from workbench.ui.keys import Keyed
+from workbench.ui.layout import Layout
+
+T = TypeVar("T")
+_TICK_SECONDS = 0.5
+
+
+class Controls:
+    def __init__(self, app: App[None], panes: Layout, launch: Launch) -> None:
+        self.app, self.panes, self.launch = app, panes, launch
+        self.keymap, self.say = cast(Keyed, app).keymap, panes.say
+        self.session = Session(launch, self._hear, self._review)
+        self.settling = asyncio.Lock()  # held by brief work, which what is typed next waits for
+        self._ticker = app.set_interval(_TICK_SECONDS, self.report, pause=True)
+
+    def _hear(self, event: events.Event) -> None:
+        if isinstance(event, events.Replaced):
+            self.panes.replay(self.session.events)
+        else:
+            self.panes.show(event)
+
+    async def _review(self, review: Review) -> Decision:
+        return await self.panes.review.ask(review, self.session.permissions.grant)
+
+    def must_be_idle(self) -> None:
+        if self.session.busy:
+            raise Problem("The model is working. Wait for it, or press Esc to interrupt.")
+
+    async def follow(self, work: Awaitable[T]) -> T:
+        """Wait for work that keeps the session busy."""
+        self._ticker.resume()
+        self.app.call_later(self.report)
+        try:
+            return await work
+        finally:
+            if self.app.is_running and not self.session.busy:
+                self._ticker.pause()
+                if undelivered := self.session.take_back():
+                    self.panes.prompt.give_back("\n".join(undelivered))
+                self.panes.stream.rest()
+                self.report()
+
+    async def settle(self, work: Awaitable[T]) -> T:
+        """The same, for work that needs neither the model nor the user."""
+        async with self.settling:
+            return await self.follow(work)
+
+    def report(self) -> None:
+        session, panes, label = self.session, self.panes, self.keymap.label
+        if not self.app.is_running:
+            return
+        keys, flags = [], []
+        if panes.review.waiting:
+            state = "waiting for you"
+        elif session.busy:
+            panes.stream.tick()
+            state = panes.stream.activity() or "working"
+            keys.append(f"{label('app_interrupt')} interrupts")
+            if session.jobs.foreground:
+                keys.append(f"{label('app_background')} background")
+        else:
+            state = "ready" if session.model else "no model"
+        for name in ("help", "models", "calls", "files", "stream"):
+            keys.append(f"{label(f'app_{name}')} {name}")
+        if session.mode == "plan":
+            flags.append("plan mode")
+        if session.queued:
+            flags.append(f"{len(session.queued)} queued")
+        if running := sum(job.running for job in session.jobs.background.values()):
+            flags.append(f"{running} in background")
+        panes.status.tell(state=state, flags=", ".join(flags), keys=" · ".join(keys))

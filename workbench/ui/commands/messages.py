@@ -1,0 +1,48 @@
+"""What is typed for the model or for the shell."""
+
+from workbench.events import Attachment
+from workbench.problem import Problem
+from workbench.ui.commands.controls import Controls
+from workbench.ui.commands.models import ModelActions
+from workbench.visible import one_line
+
+
+class Messages:
+    def __init__(self, controls: Controls, models: ModelActions) -> None:
+        self._controls, self._session, self._models = controls, controls.session, models
+        self._last_output: Attachment | None = None
+
+    async def send(self, text: str) -> None:
+        controls, session = self._controls, self._session
+        try:
+            async with controls.settling:
+                if not session.model:
+                    await self._models.connect()
+            if session.busy:
+                session.steer(text)
+                controls.say(f"Queued for the next step: {one_line(text, 80)}")
+                controls.report()
+                return
+            await controls.follow(session.prompt(text))
+        except (Problem, OSError):
+            controls.panes.prompt.give_back(text)
+            raise
+        await self._models.refresh()
+
+    async def shell(self, command: str) -> None:
+        """`!command`: the user's own, so it needs no review."""
+        controls = self._controls
+        controls.must_be_idle()
+        controls.say(f"$ {command}")
+        if ended := await controls.follow(self._session.shell(command)):
+            label = controls.keymap.label("app_attach")
+            controls.say(f"{ended.status} {label} attaches its output to your next message.")
+            self._last_output = Attachment(f"Output of `{one_line(command, 80)}`", ended.output)
+
+    def attach_output(self) -> None:
+        attachment, self._last_output = self._last_output, None
+        if attachment:
+            self._session.attach(attachment.label, attachment.text)
+            self._controls.say(f"{attachment.label} goes with your next message.")
+        else:
+            self._controls.say("Run a !command first.")

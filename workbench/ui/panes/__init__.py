@@ -1,0 +1,1 @@
+"""The panes. Each reads events, and asks for things by posting messages."""

@@ -1,0 +1,1 @@
+"""Where the user answers a proposal."""

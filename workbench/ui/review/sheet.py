@@ -1,0 +1,45 @@
+"""One proposal under review, and what the user has made of it so far."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from workbench.agent.permissions import Decision
+from workbench.tools.proposals import Edit, Proposal, title
+from workbench.ui.widgets.diff_blocks import DiffDisplay
+from workbench.ui.widgets.diff_view import Part, parts_of
+
+
+class Sheet:
+    def __init__(self, proposed: Proposal) -> None:
+        self.proposed = self.shown = proposed
+        self.title = self.alert = ""
+        self.parts: list[Part] = []
+        self.decision: Decision | None = None
+
+    async def show(self, proposal: Proposal) -> None:
+        """It all changes at once, so that an answer is never given to what is not yet drawn."""
+        self.parts, self.title = await asyncio.to_thread(
+            lambda: (parts_of(proposal), title(proposal))
+        )
+        self.shown, self.decision = proposal, None
+
+    @property
+    def display(self) -> DiffDisplay | None:
+        return next((part for part in self.parts if isinstance(part, DiffDisplay)), None)
+
+    def outcome(self) -> Proposal:
+        """What would land now, without the dropped hunks."""
+        display = self.display
+        if isinstance(self.shown, Edit) and display and display.dropped:
+            return replace(self.shown, after=display.diff.without(display.dropped))
+        return self.shown
+
+    def approve(self) -> None:
+        outcome = self.outcome()
+        nothing_left = isinstance(outcome, Edit) and outcome.after == outcome.before
+        self.decision = Decision(
+            not nothing_left, edited=None if outcome == self.proposed else outcome
+        )
+
+
