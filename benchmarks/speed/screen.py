@@ -159,7 +159,7 @@ def stall(subject: Subject) -> Figures:
             return max(proposing, _longest_echo(terminal, ending, mark))
 
         stalls = {"deleting 4,000 files": task("Delete part0", f"{END}1")}
-        stalls["undoing that"] = _longest_echo(terminal, "Restored", terminal.type("/undo\r"))
+        stalls["undoing that"] = _longest_echo(terminal, "file999.py", terminal.type("/undo\r"))
         stalls["rewriting 10,000 lines"] = task("Edit big.py", f"{END}2")
     return {f"Longest key to echo, {what}": f"{s * 1000:.0f} ms" for what, s in stalls.items()}
 

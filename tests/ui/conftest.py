@@ -33,7 +33,8 @@ class Screen:
         """Wait until a review has the keys."""
         await self.shows(text)
         await until(
-            lambda: self.panes.review.waiting and self.panes.review.view.has_focus, lambda: self.text
+            lambda: self.panes.review.waiting and self.panes.review.view.has_focus,
+            lambda: self.text,
         )
         await asyncio.sleep(0.3)
 

@@ -2,42 +2,36 @@
 
 import asyncio
 import gc
-from collections.abc import Coroutine, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
+from rich.console import RenderableType
 from textual import events as terminal
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical
 from textual.dom import DOMNode
 from textual.screen import Screen
-from textual.widget import Widget
+from textual.worker import WorkerFailed
 
-from workbench import events, system
-from workbench.problem import Problem, explain
+from workbench import system
+from workbench.problem import Problem
 from workbench.session.launch import Launch
 from workbench.ui import dialogs, editor, themes
-from workbench.ui.panes.call_tree import CallItem, CallTree, TaskItem
-from workbench.ui.panes.chat import Chat
 from workbench.ui.dialogs.frame import Dialog
-from workbench.ui.widgets.diff_view import DiffView
-from workbench.ui.panes.files import FileItem, Files, ProposalItem
 from workbench.ui.keys import Keymap
+from workbench.ui.layout import Layout
+from workbench.ui.panes.call_tree import CallItem, CallTree, TaskItem
+from workbench.ui.panes.files import FileItem, Files, ProposalItem
+from workbench.ui.panes.prompt import Prompt
+from workbench.ui.panes.sidebar import Sidebar
+from workbench.ui.review.panel import ReviewPanel
+from workbench.ui.widgets.diff_view import DiffView
 from workbench.ui.widgets.listing import Choice, Listing
 from workbench.ui.widgets.pages import Pages
-from workbench.ui.panes.prompt import Completions, Prompt
-from workbench.ui.review.panel import ReviewPanel
-from workbench.ui.panes.sidebar import Sidebar
-from workbench.ui.panes.status import Status
-from workbench.ui.panes.stream import Stream
 from workbench.workspace import watcher
 from workbench.workspace.paths import Workspace
-
-from textual.worker import WorkerFailed
-from rich.console import RenderableType
-from workbench.ui.layout import Layout
 
 if TYPE_CHECKING:
     from workbench.ui.commands.table import Commands

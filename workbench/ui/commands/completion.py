@@ -4,9 +4,9 @@ import asyncio
 import heapq
 import re
 import time
+from collections.abc import Callable
 from itertools import islice
 
-from collections.abc import Callable
 from workbench.ui.widgets.listing import Choice
 from workbench.workspace.paths import Workspace, is_secret
 from workbench.workspace.tree import Walk
@@ -26,9 +26,7 @@ class Completer:
     async def choices(self, word: str) -> list[Choice]:
         if word.startswith("/"):
             return [
-                Choice(*entry)
-                for entry in self._commands()
-                if entry[0].startswith(word.lower())
+                Choice(*entry) for entry in self._commands() if entry[0].startswith(word.lower())
             ]
         if not self._scan or (
             self._scan.done() and time.monotonic() - self._scanned_at > _FRESH_SECONDS

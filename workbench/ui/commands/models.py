@@ -1,27 +1,24 @@
 """What the sidebar and the model commands do."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
+from functools import partial
+from typing import Any, TypeVar, cast, get_args
+
+from textual.app import App
 
 from workbench.config import DialectChoice
-from workbench.models import clients, profiles, setup, summary, tuning
 from workbench.models.chat import ServerProblem
 from workbench.models.ollama import Progress
+from workbench.models.setup import Declined
 from workbench.problem import Problem, nearest
-from workbench.session import fit
-from workbench.ui.widgets import blocks
+from workbench.session.library import ABOUT_FIT, ABOUT_SETTINGS
 from workbench.ui import dialogs
+from workbench.ui.commands.controls import Controls
+from workbench.ui.widgets import blocks
 from workbench.ui.widgets.diff_blocks import DiffDisplay
 from workbench.workspace import diffs
-
-import logging
-from functools import partial
-from textual.app import App
-from workbench.session.library import ABOUT_FIT, ABOUT_SETTINGS
-from workbench.models.setup import Declined
-from workbench.ui.commands.controls import Controls
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)

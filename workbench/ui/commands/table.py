@@ -1,33 +1,25 @@
 """The one list of commands, behind both `/name` and the palette."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import cast
 
 from workbench import config
-from workbench.agent import briefing
-from workbench.context import compaction
-from workbench.events import Attachment
 from workbench.models.ollama import KEEP_ALIVE_MINUTES
 from workbench.problem import Problem, nearest
-from workbench.session import commit, custom_commands, export
-from workbench.ui.widgets import blocks
-from workbench.ui import dialogs
-from workbench.ui.commands import inspector
-from workbench.ui import themes
-from workbench.ui.widgets.diff_view import Part
-from workbench.ui.dialogs.search import Search
-from workbench.visible import counted, one_line
-
-import asyncio
-from typing import cast
 from workbench.session.typed import TypedHistory
+from workbench.ui import dialogs, themes
+from workbench.ui.commands import inspector
 from workbench.ui.commands.completion import Completer
 from workbench.ui.commands.controls import Controls
 from workbench.ui.commands.going_back import GoingBack
 from workbench.ui.commands.messages import Messages
 from workbench.ui.commands.models import ModelActions
+from workbench.ui.widgets import blocks
+from workbench.ui.widgets.diff_view import Part
+from workbench.visible import counted
 
 Action = Callable[[str], Awaitable[object]]
 _NAME = re.compile(r"/([\w-]+)(\s|$)")  # a message may also start with a path, such as /etc/hosts
@@ -92,7 +84,10 @@ class Commands:
             "diff": ("Show all changes of this conversation", self._diff),
             "commit": ("Propose a git commit of the last task's files", self._commit),
             "compact": ("Summarise the conversation to make room", self._compact),
-            "context": ("Show what fills the context", lambda _: inspector.show_context(app, session)),
+            "context": (
+                "Show what fills the context",
+                lambda _: inspector.show_context(app, session),
+            ),
             "inspect": (
                 "Show the template, request and prompt",
                 lambda _: inspector.show_prompt(app, session),
@@ -217,9 +212,7 @@ class Commands:
         self._app.notify(f"Copied {counted(len(text), 'character')}.", timeout=2)
 
     async def _export(self, path: str) -> None:
-        self._say(
-            f"Saved the conversation as {await self.session.export(path)}"
-        )
+        self._say(f"Saved the conversation as {await self.session.export(path)}")
 
     async def _theme(self, name: str) -> None:
         themed, names = cast(themes.Themed, self._app), list(themes.available())

@@ -3,8 +3,8 @@ from collections.abc import Iterable
 from textual import events
 from textual.widget import Widget
 
-from workbench.ui.widgets import blocks
 from workbench.ui.dialogs.frame import Dialog
+from workbench.ui.widgets import blocks
 from workbench.ui.widgets.listing import Choice, Listing
 from workbench.ui.widgets.pages import Pages
 

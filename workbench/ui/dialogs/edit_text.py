@@ -3,8 +3,8 @@ from collections.abc import Iterable
 from textual.binding import Binding
 from textual.widget import Widget
 
-from workbench.ui.widgets.buttons import Buttons
 from workbench.ui.dialogs.frame import Dialog
+from workbench.ui.widgets.buttons import Buttons
 from workbench.ui.widgets.text_box import TextBox
 
 

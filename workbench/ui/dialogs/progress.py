@@ -2,8 +2,8 @@ from collections.abc import Iterable
 
 from textual.widget import Widget
 
-from workbench.ui.widgets.blocks import Plain
 from workbench.ui.dialogs.frame import Dialog
+from workbench.ui.widgets.blocks import Plain
 from workbench.ui.widgets.pages import Pages
 from workbench.visible import progress_bar
 

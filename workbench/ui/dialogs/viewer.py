@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from textual.binding import Binding
 from textual.widget import Widget
 
-from workbench.ui.widgets.buttons import Buttons
 from workbench.ui.dialogs.frame import Dialog
+from workbench.ui.widgets.buttons import Buttons
 from workbench.ui.widgets.diff_blocks import DiffDisplay
 from workbench.ui.widgets.diff_view import DiffView, Part
 

@@ -5,12 +5,11 @@ from textual.binding import Binding
 from textual.message import Message
 
 from workbench import events
-from workbench.ui.widgets import blocks
-from workbench.ui.widgets import highlighting
 from workbench.ui.panes.call_record import SIGNS, CallRecord
+from workbench.ui.themes import Palette
+from workbench.ui.widgets import blocks, highlighting
 from workbench.ui.widgets.listing import Item, Listing
 from workbench.ui.widgets.pages import Block
-from workbench.ui.themes import Palette
 from workbench.visible import counted, one_line
 
 

@@ -5,13 +5,12 @@ from textual import events as textual_events
 from textual.strip import Strip
 
 from workbench import events
-from workbench.ui.widgets import blocks
-from workbench.ui.widgets import drawing
-from workbench.ui.widgets.blocks import Plain
 from workbench.ui.panes.call_record import SIGNS
+from workbench.ui.themes import Palette
+from workbench.ui.widgets import blocks, drawing
+from workbench.ui.widgets.blocks import Plain
 from workbench.ui.widgets.markdown import Flow
 from workbench.ui.widgets.pages import Block, Pages
-from workbench.ui.themes import Palette
 from workbench.visible import counted, one_line
 
 _OUTPUT_LINES = 10

@@ -6,8 +6,8 @@ from textual.message import Message
 
 from workbench.events import ModelChosen
 from workbench.models.summary import Summary
-from workbench.ui.widgets.listing import Choice, Item, Listing
 from workbench.ui.themes import Palette
+from workbench.ui.widgets.listing import Choice, Item, Listing
 from workbench.visible import one_line
 
 ADD = "+ pull or import"

@@ -6,8 +6,8 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
-from workbench.ui.widgets import drawing
 from workbench.ui.themes import Themed
+from workbench.ui.widgets import drawing
 from workbench.visible import one_line
 
 

@@ -1,9 +1,8 @@
 """The review: the loop waits here for the user's answer."""
 
 import asyncio
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
@@ -12,23 +11,18 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from workbench.agent.permissions import Decision, Review, Rule, Scope, command_rule, rule_for
-from workbench.problem import Problem
-from workbench.tools.proposals import Command, Edit, Proposal, Trust, Write, title
-from workbench.ui import dialogs, editor
-from workbench.ui.widgets.blocks import Plain
-from workbench.ui.widgets.buttons import Buttons
-from workbench.ui.widgets.diff_blocks import DiffDisplay
-from workbench.ui.widgets.diff_view import DiffView, Part
-from workbench.ui.panes.files import parts_of
-from workbench.ui.review.typing_guard import TypingGuard
-from workbench.visible import one_line
-from workbench.workspace import textfile, writes
-from workbench.workspace.paths import Workspace
-
-from collections.abc import Callable
 from workbench.session.changed_files import is_stale
+from workbench.tools.proposals import Command, Edit, Trust, Write
+from workbench.ui import dialogs, editor
 from workbench.ui.review.sheet import Sheet
 from workbench.ui.review.surroundings import Surroundings
+from workbench.ui.review.typing_guard import TypingGuard
+from workbench.ui.widgets.blocks import Plain
+from workbench.ui.widgets.buttons import Buttons
+from workbench.ui.widgets.diff_view import DiffView, Part
+from workbench.visible import one_line
+from workbench.workspace import textfile
+from workbench.workspace.paths import Workspace
 
 
 class ReviewPanel(Vertical):

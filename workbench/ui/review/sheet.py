@@ -41,5 +41,3 @@ class Sheet:
         self.decision = Decision(
             not nothing_left, edited=None if outcome == self.proposed else outcome
         )
-
-

@@ -6,8 +6,8 @@ from typing import cast
 
 from textual import events
 from textual.timer import Timer
-
 from textual.widget import Widget
+
 from workbench.ui.keys import Keyed
 from workbench.ui.review.surroundings import Surroundings
 

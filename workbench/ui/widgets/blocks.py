@@ -5,10 +5,9 @@ from functools import lru_cache
 from rich.text import Text
 from textual.strip import Strip
 
-from workbench.ui.widgets import drawing
-from workbench.ui.widgets import highlighting
-from workbench.ui.widgets.pages import Block
 from workbench.ui.themes import Palette
+from workbench.ui.widgets import drawing, highlighting
+from workbench.ui.widgets.pages import Block
 
 MAX_LINES = 30
 MAX_CHARACTERS = 3000

@@ -1,17 +1,16 @@
 """A row of mouse targets, each the same as a key."""
 
 from typing import cast
-from workbench.ui.keys import Keyed
 
 from rich.text import Text
 from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
+from workbench.ui.keys import Keyed
+from workbench.ui.themes import Palette
 from workbench.ui.widgets import drawing
 from workbench.ui.widgets.pages import Block, Pages
-from workbench.ui.themes import Palette
-
 
 
 class _Row(Block):

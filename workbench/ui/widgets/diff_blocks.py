@@ -8,11 +8,10 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from workbench.ui.widgets import drawing
-from workbench.ui.widgets import highlighting
+from workbench.ui.themes import Palette
+from workbench.ui.widgets import drawing, highlighting
 from workbench.ui.widgets.blocks import MAX_LINES
 from workbench.ui.widgets.pages import Block
-from workbench.ui.themes import Palette
 from workbench.visible import counted, visible
 from workbench.workspace import diffs, textfile
 

@@ -2,11 +2,10 @@
 
 from textual.binding import Binding
 
+from workbench.tools.proposals import Command, Edit, Move, Proposal, Removal, detail
 from workbench.ui.widgets import blocks
 from workbench.ui.widgets.diff_blocks import DiffDisplay, HunkRows
 from workbench.ui.widgets.pages import Block, Pages
-
-from workbench.tools.proposals import Command, Edit, Move, Proposal, Removal, detail
 from workbench.workspace import diffs
 
 Part = Block | DiffDisplay
@@ -14,10 +13,9 @@ Part = Block | DiffDisplay
 
 def parts_of(proposal: Proposal) -> list[Part]:
     """Slow for a big file, so call it in a thread."""
-    if isinstance(proposal, Edit):
-        return [DiffDisplay(proposal.path, diffs.compare(proposal.before, proposal.after)).prepare()]
-    if isinstance(proposal, Removal) and proposal.before:
-        return [DiffDisplay(proposal.path, diffs.compare(proposal.before, "")).prepare()]
+    if isinstance(proposal, Edit) or (isinstance(proposal, Removal) and proposal.before):
+        diff = diffs.compare(proposal.before, proposal.after if isinstance(proposal, Edit) else "")
+        return [DiffDisplay(proposal.path, diff).prepare()]
     if isinstance(proposal, Move | Removal):
         return [*blocks.plain(detail(proposal) or "(an empty folder)", exact=True)]
     return [*blocks.code(detail(proposal), "sh" if isinstance(proposal, Command) else "")]

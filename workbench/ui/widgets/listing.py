@@ -9,9 +9,9 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.strip import Strip
 
+from workbench.ui.themes import Palette
 from workbench.ui.widgets import drawing
 from workbench.ui.widgets.pages import Block, Pages, Place
-from workbench.ui.themes import Palette
 from workbench.visible import one_line
 
 

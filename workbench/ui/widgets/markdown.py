@@ -8,10 +8,10 @@ from rich.style import Style
 from rich.theme import Theme
 from textual.strip import Strip
 
+from workbench.ui.themes import Palette
 from workbench.ui.widgets import drawing
 from workbench.ui.widgets.blocks import MAX_CHARACTERS, MAX_LINES, Code, Plain
 from workbench.ui.widgets.pages import Block
-from workbench.ui.themes import Palette
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -6,7 +6,7 @@ Its position is a block and a row in it, so nothing off screen is ever measured.
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
-from typing import Protocol, Self, cast
+from typing import Self, cast
 
 from rich.segment import Segment
 from rich.style import Style
@@ -17,8 +17,8 @@ from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
 
-from workbench.ui.widgets import drawing
 from workbench.ui.themes import Palette, Themed
+from workbench.ui.widgets import drawing
 
 FRAME_SECONDS = 0.1
 _SCROLLING_FRAME_SECONDS = 0.16  # such a frame repaints every row, and the model needs the CPU
