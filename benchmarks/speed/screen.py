@@ -119,7 +119,7 @@ def long_conversation(subject: Subject) -> Figures:
 
 def _longest_echo(terminal: Terminal, ending: str, since: int) -> float:
     """Type all the while, until a second after the ending has shown."""
-    longest, stop_at, deadline = 0.0, math.inf, time.monotonic() + 120
+    longest, stop_at, deadline = 0.0, math.inf, time.monotonic() + 60
     for letter in cycle(LETTERS):
         longest = max(longest, _echo(terminal, letter))
         terminal.type("\x7f")
@@ -159,7 +159,7 @@ def stall(subject: Subject) -> Figures:
             return max(proposing, _longest_echo(terminal, ending, mark))
 
         stalls = {"deleting 4,000 files": task("Delete part0", f"{END}1")}
-        stalls["undoing that"] = _longest_echo(terminal, "file999.py", terminal.type("/undo\r"))
+        stalls["undoing that"] = _longest_echo(terminal, "= part0/", terminal.type("/undo\r"))
         stalls["rewriting 10,000 lines"] = task("Edit big.py", f"{END}2")
     return {f"Longest key to echo, {what}": f"{s * 1000:.0f} ms" for what, s in stalls.items()}
 

@@ -8,7 +8,6 @@ from textual.app import App
 
 from workbench import events
 from workbench.agent.permissions import Decision, Review
-from workbench.problem import Problem
 from workbench.session.launch import Launch
 from workbench.session.session import Session
 from workbench.ui.keys import Keyed
@@ -34,10 +33,6 @@ class Controls:
 
     async def _review(self, review: Review) -> Decision:
         return await self.panes.review.ask(review, self.session.permissions.grant)
-
-    def must_be_idle(self) -> None:
-        if self.session.busy:
-            raise Problem("The model is working. Wait for it, or press Esc to interrupt.")
 
     async def follow(self, work: Awaitable[T]) -> T:
         """Wait for work that keeps the session busy."""

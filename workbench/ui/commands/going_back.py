@@ -21,7 +21,7 @@ class GoingBack:
         await self._controls.settle(self._session.redo())
 
     async def revert(self, file: ChangedFile) -> None:
-        self._controls.must_be_idle()
+        self._session.must_be_idle()
         question = f"Put {file.path} back as this conversation found it? /undo takes that back."
         if await dialogs.confirm(self._app, question, "Yes, revert it"):
             await self._controls.settle(self._session.revert(file.path, file.first))
@@ -31,7 +31,7 @@ class GoingBack:
         self._session.warm()
 
     async def resume(self, name: str) -> None:
-        self._controls.must_be_idle()
+        self._session.must_be_idle()
         if not (listings := await self._session.conversations()):
             raise Problem("This folder has no earlier conversations.")
         if not name:
@@ -67,7 +67,7 @@ class GoingBack:
             self._session.warm()
 
     def _newest_first(self) -> list[UserMessage]:
-        self._controls.must_be_idle()
+        self._session.must_be_idle()
         if not self._session.messages:
             raise Problem("There is no message to go back to.")
         return self._session.messages[::-1]

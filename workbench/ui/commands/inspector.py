@@ -12,7 +12,10 @@ from workbench.ui.widgets.pages import Block
 
 
 def _costs(session: Session) -> list[Block]:
-    return blocks.plain("tokens")
+    use, lines = session.context_use(), [f"{n:>7,}  {name}" for name, n in session.costs()]
+    total = f"About {use.used:,} of {use.window:,} tokens."
+    total += f" From {session.room:,} on, old output is dropped."
+    return blocks.plain(total, "bold") + blocks.plain("\n".join(lines), exact=True)
 
 
 async def show_context(app: App[None], session: Session) -> None:
@@ -21,4 +24,25 @@ async def show_context(app: App[None], session: Session) -> None:
 
 
 async def show_prompt(app: App[None], session: Session) -> None:
-    pass
+    costs, request = _costs(session), session.request()
+    template, body = session.template(), session.body(request)
+    rendered = blocks.plain("Asking the server…", "muted")
+    viewer = dialogs.Viewer(
+        "Prompt inspector",
+        lambda: [
+            *costs,
+            *blocks.heading("Template"),
+            *blocks.plain(template or "(none)", exact=True),
+            *blocks.heading("The prompt, as the server renders it"),
+            *rendered,
+            *blocks.heading("The next request, as sent"),
+            *blocks.code(json.dumps(body, indent=2, ensure_ascii=False), "json"),
+        ],
+    )
+    await app.push_screen(viewer)
+    try:
+        rendered = blocks.plain(await session.render(request), exact=True)
+    except Problem as problem:
+        rendered = blocks.plain(str(problem), "warning")
+    if viewer.is_running:
+        viewer.reload()

@@ -32,11 +32,12 @@ class Messages:
     async def shell(self, command: str) -> None:
         """`!command`: the user's own, so it needs no review."""
         controls = self._controls
-        controls.must_be_idle()
+        self._session.must_be_idle()
         controls.say(f"$ {command}")
         if ended := await controls.follow(self._session.shell(command)):
             label = controls.keymap.label("app_attach")
-            controls.say(f"{ended.status} {label} attaches its output to your next message.")
+            status = ended.output.partition("\n")[0]
+            controls.say(f"{status} {label} attaches its output to your next message.")
             self._last_output = Attachment(f"Output of `{one_line(command, 80)}`", ended.output)
 
     def attach_output(self) -> None:

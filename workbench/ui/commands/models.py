@@ -172,7 +172,7 @@ class ModelActions:
             self._say(await self._guide.follow(f"Creating {plan.name}", work))
 
     async def _fit(self, name: str) -> None:
-        self._controls.must_be_idle()
+        self._session.must_be_idle()
         ways = [
             ("Judge the code by reading it", "runs nothing"),
             ("Yes, run the model's code", "with your rights"),

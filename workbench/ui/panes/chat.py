@@ -19,6 +19,9 @@ _ENDING_TOOLS = ("attempt_completion", "ask_followup_question")
 
 
 def _label(attachment: events.Attachment) -> str:
+    """The label of a part also tells the model how to read on, which the user need not see."""
+    if (part := attachment.part) and attachment.seen:
+        return f"{next(iter(attachment.seen))} [Lines {part.first}-{part.last} of {part.total}]"
     return attachment.label
 
 
