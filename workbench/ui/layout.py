@@ -156,7 +156,10 @@ class Layout:
         # The next review of a set follows at once, and should find the screen as this one left it.
         def close() -> None:
             if not self.review.waiting:
-                self.focus_prompt() if self.review.view.has_focus else self.arrange()
+                # Not `has_focus`, which lags behind a key that has just moved the focus.
+                if self._app.screen_stack[0].focused is self.review.view:
+                    self.focus_prompt()
+                self.arrange()
                 self._review_changed()
 
         if self._app.is_running:

@@ -12,9 +12,10 @@ from workbench.ui.widgets.pages import Block
 
 
 def _costs(session: Session) -> list[Block]:
-    use, lines = session.context_use(), [f"{n:>7,}  {name}" for name, n in session.costs()]
-    total = f"About {use.used:,} of {use.window:,} tokens."
+    costs, window = session.costs(), session.request().window
+    total = f"About {sum(n for _, n in costs):,} of {window:,} tokens."
     total += f" From {session.room:,} on, old output is dropped."
+    lines = [f"{n:>7,}  {name}" for name, n in costs]
     return blocks.plain(total, "bold") + blocks.plain("\n".join(lines), exact=True)
 
 
