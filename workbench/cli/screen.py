@@ -10,6 +10,7 @@ def run(options: Namespace) -> int:
     plan = launch(options)
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise UsageProblem('The screen needs a terminal. Without one, use `workbench run "TASK"`.')
+    sys.setswitchinterval(0.001)  # so that a busy thread holds up a key for less long
     gc.disable()  # start-up makes only lasting objects; the app turns it on again
     from workbench.ui.app import WorkbenchApp
 

@@ -22,14 +22,15 @@ from workbench.events import (
     UserMessage,
     new_id,
 )
-from workbench.models import clients, local_server, profiles
+from workbench.models import clients, local_server, modelfiles, profiles
 from workbench.models.active import ActiveModel
-from workbench.models.chat import Fault, Request, ServerProblem
+from workbench.models.chat import Fault, Json, Request, ServerProblem
 from workbench.models.warming import Warming
 from workbench.problem import Problem, explain
 from workbench.session import commit, custom_commands, export, journal
 from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
+from workbench.session.library import Library
 from workbench.session.undoing import Undoing
 from workbench.threads import uninterrupted
 from workbench.tools.proposals import Command
@@ -61,6 +62,7 @@ class Session:
         self._stack = AsyncExitStack()
         self._client = clients.connect(launch.url)
         self._stack.push_async_callback(self._client.close)
+        self.library = Library(self._client, self._stack)
         self._warming = Warming(self._client)
         self._dialect = self.settings.dialect
         self._work: asyncio.Task[Any] | None = None
@@ -106,6 +108,24 @@ class Session:
     def request(self) -> Request:
         """The next request, as far as it is known."""
         return self._context.request()
+
+    @property
+    def room(self) -> int:
+        """The tokens that a request may take before old output is dropped."""
+        return self._context.room
+
+    def template(self) -> str:
+        info = self._context.model.info
+        renderer = modelfiles.renderer_of(info.modelfile)
+        return f"The built-in renderer {renderer} makes the prompt." if renderer else info.template
+
+    def body(self, request: Request) -> Json:
+        """The request as it is sent."""
+        return self._client.body(request)
+
+    async def render(self, request: Request) -> str:
+        """The prompt that the server makes of the request."""
+        return await self._client.render(request)
 
     # Starting and ending
 

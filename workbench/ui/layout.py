@@ -155,7 +155,7 @@ class Layout:
     def review_closed(self) -> None:
         # The next review of a set follows at once, and should find the screen as this one left it.
         def close() -> None:
-            if not self.review.waiting:
+            if self._app.is_running and not self.review.waiting:
                 # Not `has_focus`, which lags behind a key that has just moved the focus.
                 if self._app.screen_stack[0].focused is self.review.view:
                     self.focus_prompt()
