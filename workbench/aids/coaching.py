@@ -73,12 +73,12 @@ class Coaching(Aid):
 
     async def _left(self, touched: set[str]) -> str:
         """A file that the task names, that does not exist, and that the model agrees is wanted."""
-        root = self._planner.workspace.root
+        locate = self._planner.workspace.locate
         known = {name.rpartition("/")[2] for name in (*touched, *self._context.history.seen)}
         missing = [
             name
             for name in task_names.file_names(self._context.history.task_text)
-            if name.rpartition("/")[2] not in known | self._asked and not (root / name).exists()
+            if name.rpartition("/")[2] not in known | self._asked and not locate(name).exists()
         ]
         if not missing or not touched:
             return ""

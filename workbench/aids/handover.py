@@ -124,7 +124,7 @@ class _Finder:
         parts = path.split("/")
         for tail in ("/".join(parts[at:]) for at in range(min(len(parts), 20))):
             with suppress(Problem, OSError):
-                if (self._workspace.root / tail).is_file():
+                if self._workspace.locate(tail).is_file():
                     return self._workspace.admit(tail)
         if not re.search(r"\w\.[A-Za-z]\w{0,5}$", path):
             return None
@@ -153,6 +153,6 @@ class _Finder:
 
     def _searchable(self, name: str) -> str:
         with suppress(OSError):
-            if (self._workspace.root / name).stat().st_size <= _MAX_SEARCHED_BYTES:
+            if self._workspace.locate(name).stat().st_size <= _MAX_SEARCHED_BYTES:
                 return _readable(self._workspace, name) or ""
         return ""

@@ -24,7 +24,7 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
     for name, first, last in dict.fromkeys(
         filter(None, (_target(workspace, m) for m in _MENTION.finditer(text)))
     ):
-        path = workspace.root / name
+        path = workspace.locate(name)
         if path.suffix.lower() in images.SUFFIXES and path.is_file():
             pictures.append(images.encoded(path))
             continue
@@ -57,7 +57,7 @@ def _target(workspace: Workspace, mention: re.Match[str]) -> tuple[str, int, int
         if rest and (mention[1] or re.match(r"\.?[\w/-]", rest, re.ASCII)):
             continue
         try:
-            exists = (workspace.root / start).exists()
+            exists = workspace.locate(start).exists()
         except (OSError, ValueError):
             continue
         if exists and (start.strip("./") or not rest):

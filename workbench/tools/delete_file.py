@@ -17,7 +17,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Removal:
     name = workspace.admit(arguments["path"], follow=False)
     files, warnings = files_of(workspace, name)
     text = None
-    if not (workspace.root / name).is_symlink():
+    if not workspace.locate(name).is_symlink():
         with suppress(Problem):  # a folder or a binary file is shown by name
             text = access.text(name)
     new_content.refuse_if_changed(access, name, text)
@@ -28,9 +28,9 @@ def files_of(workspace: Workspace, name: str) -> tuple[tuple[str, ...], tuple[st
     """The files at or under a path, and a warning for those that undo cannot bring back."""
     if name == ".":
         raise Problem("The project's own folder cannot be moved or deleted.")
-    if not os.path.lexists(workspace.root / name):
+    if not os.path.lexists(workspace.locate(name)):
         raise Problem(f"{name} does not exist. Find the file with list_files.")
-    found = {n: (workspace.root / n).lstat() for n in writes.contents_of(workspace, name)}
+    found = {n: workspace.locate(n).lstat() for n in writes.contents_of(workspace, name)}
     files = tuple(n for n, status in found.items() if not stat.S_ISDIR(status.st_mode))
     large = [n for n in files if found[n].st_size > MAX_FILE_BYTES]
     return files, tuple(

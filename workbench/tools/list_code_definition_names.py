@@ -15,7 +15,7 @@ LANGUAGES = "Python, JavaScript, TypeScript, Java, Go, Rust, C and C++"
 def plan(arguments: Arguments, access: ToolAccess) -> Result:
     start = access.workspace.admit(arguments["path"] or ".")
     lines: list[str] = []
-    if (access.workspace.root / start).is_dir():
+    if access.workspace.locate(start).is_dir():
         for name in filter(syntax.has_grammar, Walk(access.workspace, start).files()):
             with suppress(Problem, OSError):
                 lines += _of_file(access, access.workspace.admit(name))

@@ -10,7 +10,7 @@ MAX_ENTRIES = 300
 
 def plan(arguments: Arguments, access: ToolAccess) -> Result:
     name = access.workspace.admit(arguments.get("path") or ".")
-    if not (access.workspace.root / name).is_dir():
+    if not access.workspace.locate(name).is_dir():
         raise Problem(f"{name} is not a folder. The project's top folder is '.'.")
     recursive = arguments.get("recursive", "").lower() in ("true", "yes", "1")
     walk = Walk(access.workspace, name, recursive=recursive)

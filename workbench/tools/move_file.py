@@ -13,11 +13,11 @@ def plan(arguments: Arguments, access: ToolAccess) -> Move:
     workspace = access.workspace
     name, to = workspace.admit(arguments["path"], follow=False), arguments["to"]
     files, warnings = files_of(workspace, name)
-    source = workspace.root / name
+    source = workspace.locate(name)
     if to.endswith("/") and not source.is_dir():
         to += source.name
     to = workspace.admit(to, follow=False)
-    if writes.is_taken(source, workspace.root / to):
+    if writes.is_taken(source, workspace.locate(to)):
         raise Problem(f"{to} already exists. Give the full new path, or delete that file first.")
     if PurePosixPath(to).is_relative_to(name):
         raise Problem(f"{name} cannot move into itself.")

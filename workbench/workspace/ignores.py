@@ -48,13 +48,13 @@ class IgnoreFile:
         return None
 
 
-def own_rules(folder: Path) -> tuple[IgnoreFile, ...]:
+def own_rules(folder: Path, gitignore: Path | None = None) -> tuple[IgnoreFile, ...]:
     """A folder's rules, strongest first."""
     files = []
-    for name in (".gitignore", ".git/info/exclude"):
+    for file in (gitignore or folder / ".gitignore", folder / ".git/info/exclude"):
         with suppress(OSError):
-            if (folder / name).is_file():
-                files.append(IgnoreFile(folder / name, folder))
+            if file.is_file():
+                files.append(IgnoreFile(file, folder))
     return tuple(files)
 
 

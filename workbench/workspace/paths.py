@@ -40,9 +40,9 @@ class Workspace:
         if path.startswith("~/") or (re.match(r"[A-Za-z]:[\\/]", path) and not system.WINDOWS):
             real = None
         elif follow or given.name == "..":
-            real = Path(os.path.realpath(given))
+            real = self._real(given)
         else:
-            real = Path(os.path.realpath(given.parent), given.name)
+            real = self._real(given.parent) / given.name
         if real is None or not real.is_relative_to(self.root):
             raise Problem(
                 f"{path} is outside the project. Use a path inside it, without a leading /."
@@ -53,6 +53,17 @@ class Workspace:
         if any(real.is_relative_to(folder) for folder in self.private):
             raise Problem(f"{path} is Workbench's own data, which no tool touches.")
         return name.as_posix()
+
+    def locate(self, name: str) -> Path:
+        """Where to read an admitted name. A scratch view keeps its changed files elsewhere."""
+        return self.root / name
+
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
+        with os.scandir(self.locate(folder)) as scan:
+            return list(scan)
+
+    def _real(self, path: Path) -> Path:
+        return Path(os.path.realpath(path))
 
     def confirm(self, name: str) -> Path:
         """Admit a name again at the moment of use: a folder may have become a link since."""

@@ -43,7 +43,7 @@ class Search:
             self._pattern = regex.compile(pattern, regex.MULTILINE)
         except (regex.error, RecursionError, OverflowError) as error:
             raise Problem(f"The regex is not valid: {error}. Escape ( [ . * + with \\.") from None
-        if not (workspace.root / start).exists():
+        if not workspace.locate(start).exists():
             raise Problem(f"{start} does not exist. The project's top folder is '.'.")
         self._workspace, self._start, self._globs = workspace, start, _globs(glob)
         self._walk = Walk(workspace, start)
@@ -79,7 +79,7 @@ class Search:
                 raise Problem(f"The regex takes too long on {name}. Use a simpler one.") from None
 
     def _files(self) -> Iterator[tuple[str, bool]]:
-        if not (self._workspace.root / self._start).is_dir():
+        if not (self._workspace.locate(self)._start).is_dir():
             yield self._start, False
             return
         for name, entry in self._walk:

@@ -15,7 +15,7 @@ _END = re.compile(r"\r\n?")
 
 def read(workspace: Workspace, name: str) -> str | None:
     """The text of an admitted file, or None when there is no such file."""
-    path = workspace.root / name
+    path = workspace.locate(name)
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -50,7 +50,7 @@ def decode(data: bytes, name: str, encoding: str) -> str:
 def check_faithful(workspace: Workspace, name: str, text: str) -> None:
     """A few encodings have two spellings of one character, so saving would alter other lines."""
     encoding = workspace.encoding
-    if encoding != "utf-8" and text.encode(encoding) != (workspace.root / name).read_bytes():
+    if encoding != "utf-8" and text.encode(encoding) != workspace.locate(name).read_bytes():
         raise Problem(
             f"Saving {name} as {encoding} (the `encoding` setting) would alter bytes outside "
             "the edit, so it is left alone."

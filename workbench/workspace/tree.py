@@ -28,17 +28,18 @@ class Walk:
         while queue:
             prefix, rules = queue.popleft()
             try:
-                with os.scandir(root / prefix) as scan:
-                    entries = sorted(scan, key=attrgetter("name"))
+                entries = sorted(self._workspace.entries(prefix), key=attrgetter("name"))
             except OSError as error:
                 _log.debug("Not listed: %s", error)
                 self.left_out.append(prefix.rstrip("/"))
                 continue
             if any(entry.name in (".gitignore", ".git") for entry in entries):
-                rules = ignores.own_rules(root / prefix) + rules
+                own = self._workspace.locate(prefix + ".gitignore")
+                rules = ignores.own_rules(root / prefix, own) + rules
+            above = os.path.join(root, prefix)
             for entry in entries:
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if entry.path in private or _is_ignored(entry, "/" if is_folder else "", rules):
+                if above + entry.name in private or is_ignored(above, entry.name, is_folder, rules):
                     self.left_out.append(prefix + entry.name)
                     continue
                 yield prefix + entry.name, entry
@@ -59,11 +60,13 @@ def _undecodable(name: str) -> bool:
     return not name.isascii() and any("\udc80" <= letter <= "\udcff" for letter in name)
 
 
-def _is_ignored(entry: os.DirEntry[str], slash: str, rules: tuple[ignores.IgnoreFile, ...]) -> bool:
-    name = entry.name
+def is_ignored(
+    above: str, name: str, is_folder: bool, rules: tuple[ignores.IgnoreFile, ...]
+) -> bool:
+    slash = "/" if is_folder else ""
     if name in ignores.ALWAYS or name.endswith(PARTIAL_SUFFIX) or _undecodable(name):
         return True
     for file in rules:
-        if (verdict := file.verdict(entry.path + slash, name + slash)) is not None:
+        if (verdict := file.verdict(above + name + slash, name + slash)) is not None:
             return verdict
     return False

@@ -29,10 +29,11 @@ def contents_of(workspace: Workspace, name: str) -> list[str]:
     """A path and, for a folder, all that it holds, ignored files included."""
     names = [name]
     for found in names:
-        path = workspace.root / found
+        path = workspace.locate(found)
         if path.is_dir() and not path.is_symlink():
             names += [
-                workspace.admit(f"{found}/{n}", follow=False) for n in sorted(os.listdir(path))
+                workspace.admit(f"{found}/{n}", follow=False)
+                for n in sorted(entry.name for entry in workspace.entries(found))
             ]
         if len(names) > MAX_ENTRIES:
             raise Problem(f"{name} holds over {MAX_ENTRIES:,} entries. Use a command for it.")
@@ -40,7 +41,7 @@ def contents_of(workspace: Workspace, name: str) -> list[str]:
 
 
 def fingerprint(workspace: Workspace, name: str) -> str:
-    states = [(n, examine(workspace.root / n)[0]) for n in contents_of(workspace, name)]
+    states = [(n, examine(workspace.locate(n))[0]) for n in contents_of(workspace, name)]
     return storage.digest(ascii(states).encode())
 
 
