@@ -119,7 +119,7 @@ def long_conversation(subject: Subject) -> Figures:
 
 def _longest_echo(terminal: Terminal, ending: str, since: int) -> float:
     """Type all the while, until a second after the ending has shown."""
-    longest, stop_at, deadline = 0.0, math.inf, time.monotonic() + 60
+    longest, stop_at, deadline = 0.0, math.inf, time.monotonic() + 40
     for letter in cycle(LETTERS):
         longest = max(longest, _echo(terminal, letter))
         terminal.type("\x7f")
@@ -128,7 +128,7 @@ def _longest_echo(terminal: Terminal, ending: str, since: int) -> float:
         if ending.encode() in ESCAPES.sub(b"", terminal.output[since:]):
             stop_at = min(stop_at, now + 1)
         if now > deadline:
-            raise TimeoutError(f"no {ending!r}")
+            terminal.wait_for(ending, since, seconds=0)  # which fails with what the screen shows
         if now > stop_at:
             break
     return longest

@@ -101,6 +101,15 @@ async def test_paths_complete_and_earlier_messages_come_back_after_a_restart(scr
         assert user.panes.prompt.text == "@src/deep/kiln_heat.py"
 
 
+async def test_enter_right_behind_the_last_letters_sends_the_whole_command(screen):
+    async with screen() as user:
+        await user.press(*"/un")
+        await user.shows("Take back the last task")
+        user.panes.prompt.insert("do")
+        user.panes.prompt.action_send()  # before the list has heard of those letters
+        await user.shows("There is nothing to undo.")
+
+
 async def test_own_commands_run_unreviewed_and_reach_the_model_only_on_request(screen, server):
     async with screen() as user:
         await user.send("!echo $((6 * 7))00")
@@ -125,6 +134,27 @@ async def test_undo_redo_diff_and_revert(screen, server, project):
         await user.press("escape", "f4", "r")
         await user.click("Yes, revert it")
         await until(lambda: project["a.txt"] == "old\n")
+
+
+async def test_the_files_pane_follows_an_edit_by_hand(screen, server, project):
+    async with screen() as user:
+        await approve(user, server, write("a.txt", "1\n"), "Create a.txt")
+        await until(lambda: re.search(r"A a\.txt +\+1 ", user.text), lambda: user.text)
+        for _ in range(50):  # the watcher starts a moment later
+            project["a.txt"] = "1\n2\n3\n"
+            await user.pilot.pause(0.3)
+            if "edited since" in user.text:
+                break
+        assert re.search(r"A a\.txt \(edited since\) +\+3 ", user.text)
+
+
+async def test_a_line_typed_during_an_undo_waits_for_it(screen, server, project):
+    async with screen() as user:
+        await approve(user, server, write("a.txt", "1\n"), "Create a.txt")
+        for line in ("/undo", "/redo", "/undo"):
+            user.panes.prompt.post_message(user.panes.prompt.Sent(line))
+        await until(lambda: user.text.count("Restored 1 file") == 3, lambda: user.text)
+    assert not project.state()
 
 
 async def test_retry_takes_back_the_last_turn_and_its_files(screen, server, project):

@@ -102,9 +102,11 @@ class WorkbenchApp(App[None]):
         self.panes.spawn(self._start())
 
     async def _start(self) -> None:
-        await asyncio.to_thread(import_module, "workbench.ui.commands.table")  # keys echo meanwhile
+        for name in ("workbench.ui.commands.table", "httpcore", "watchfiles"):
+            await asyncio.to_thread(import_module, name)  # keys echo meanwhile
         _ = self.commands
         gc.freeze()
+        gc.set_threshold(10_000)  # a full collection holds up the keys, so make them rare
         gc.enable()
         await watcher.watch({themes.user_folder()}, lambda _: self._reload_theme())
 

@@ -50,7 +50,6 @@ class Prompt(TextBox):
         self._completions = completions
         self._back = 0  # how far back in the history the text is from
         self._draft = ""
-        self._word = ""
 
     def fill(self, text: str) -> None:
         self.load_text(text)
@@ -66,7 +65,7 @@ class Prompt(TextBox):
 
     def action_send(self) -> None:
         choice = self._completions.current
-        offered = self._completions.display and isinstance(choice, Choice) and choice.label
+        offered = self._completions.display and isinstance(choice, Choice) and self._word
         if offered and self._word not in (
             c.label for c in self._completions.blocks if isinstance(c, Choice)
         ):
@@ -87,7 +86,7 @@ class Prompt(TextBox):
 
     def action_complete(self) -> None:
         choice = self._completions.current
-        if not self.close_completions() or not isinstance(choice, Choice):
+        if not self.close_completions() or not isinstance(choice, Choice) or not self._word:
             self.screen.focus_next()
             return
         row, column = self.cursor_location
@@ -119,12 +118,16 @@ class Prompt(TextBox):
                 re.sub(r"\r\n?", "\n", event.text), *self.selection, maintain_selection_offset=False
             )
 
-    def on_text_area_changed(self) -> None:
+    @property
+    def _word(self) -> str:
+        """What is being completed. Read afresh, since news of a change lags behind fast typing."""
         row, column = self.cursor_location
         typed = self.document.get_line(row)[:column]
         found = re.fullmatch(r"/[\w-]*", typed) if not row else None
         found = found or _COMPLETABLE.search(typed[-300:])
-        self._word = found[0] if found and not self._back else ""
+        return found[0] if found and not self._back else ""
+
+    def on_text_area_changed(self) -> None:
         if self._word and self.completer:
             self.run_worker(self._offer(), group="complete", exclusive=True)
         else:
