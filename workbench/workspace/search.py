@@ -79,7 +79,7 @@ class Search:
                 raise Problem(f"The regex takes too long on {name}. Use a simpler one.") from None
 
     def _files(self) -> Iterator[tuple[str, bool]]:
-        if not (self._workspace.locate(self)._start).is_dir():
+        if not (self._workspace.locate(self._start)).is_dir():
             yield self._start, False
             return
         for name, entry in self._walk:
