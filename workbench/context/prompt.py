@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from msgspec.structs import replace
+
 from workbench import system
 from workbench.context.history import Entry
 from workbench.dialects import asking
 from workbench.dialects.markers import disarmed
-from workbench.dialects.spec import Call, Toolset
+from workbench.dialects.spec import Call, Toolset, ToolSpec
 from workbench.events import Attachment, Nudge, Reply, ToolResult, UserMessage
 from workbench.models.active import ActiveModel
 from workbench.models.chat import Message, NativeCall, Request
@@ -52,8 +54,17 @@ class Prompt:
         role = (_BRIEF_ROLE if brief else _ROLE).format(
             system=system.NAME, shell=PurePath(system.shell()).stem
         )
-        how = asking.instructions(self._dialect, self._tools.specs, brief)
+        how = asking.instructions(self._dialect, self._offered(), brief)
         return "\n\n".join(filter(None, [role, how, *map(disarmed, self._extras)]))
+
+    def _offered(self) -> list[ToolSpec]:
+        if not self._style.brief:
+            return self._tools.specs
+        return [
+            replace(spec, parameters=tuple(p for p in spec.parameters if not p.advanced))
+            for spec in self._tools.specs
+            if not spec.advanced
+        ]
 
     def opening(self) -> list[Message]:
         """The start that every request shares."""
@@ -62,7 +73,7 @@ class Prompt:
 
     def request(self, entries: list[Entry], dropped: Collection[str]) -> Request:
         native = self._dialect == "native"
-        schemas = [asking.schema(spec) for spec in self._tools.specs] if native else []
+        schemas = [asking.schema(spec) for spec in self._offered()] if native else []
         return self._model.request(self.opening() + self.messages(entries, dropped), schemas)
 
     def messages(self, entries: list[Entry], dropped: Collection[str]) -> list[Message]:

@@ -18,6 +18,7 @@ _SYNONYMS = {
     "command": "cmd",
     "regex": "pattern query",
     "file_pattern": "glob include",
+    "pattern": "glob globpattern filepattern query name",
     "to": "destination dest dst newpath target destinationpath newname",
     "result": "summary message answer",
     "server_name": "server",
@@ -34,6 +35,7 @@ class Parameter(Struct, frozen=True):
     kind: Kind = "line"
     required: bool = True
     listed: bool = True  # an unlisted one is understood, and never asked for
+    advanced: bool = False  # a brief prompt leaves it out
 
 
 class ToolSpec(Struct, frozen=True):
@@ -41,6 +43,7 @@ class ToolSpec(Struct, frozen=True):
     about: str
     parameters: tuple[Parameter, ...]
     synonyms: str = ""
+    advanced: bool = False  # a brief prompt leaves it out
 
     def parameter(self, written: str) -> Parameter | None:
         bare = _bare(written)
@@ -77,5 +80,8 @@ class Call(Struct, frozen=True):
     @property
     def subject(self) -> str:
         """The argument that tells this call from others."""
+        if sought := self.arguments.get("regex") or self.arguments.get("pattern"):
+            folder = self.arguments.get("path", "")
+            return sought if folder in ("", ".") else f"{sought} in {folder}"
         keys = ("path", "command", "tool_name", "uri", "question")
         return next((self.arguments[key] for key in keys if key in self.arguments), "")

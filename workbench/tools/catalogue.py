@@ -5,6 +5,7 @@ from workbench.tools import (
     attempt_completion,
     delete_file,
     execute_command,
+    find_files,
     list_code_definition_names,
     list_files,
     mcp,
@@ -19,6 +20,7 @@ from workbench.tools import (
 BUILT_IN = (
     read_file.TOOL,
     list_files.TOOL,
+    find_files.TOOL,
     search_files.TOOL,
     list_code_definition_names.TOOL,
     write_to_file.TOOL,

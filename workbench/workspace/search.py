@@ -5,12 +5,12 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from itertools import islice
 
 from workbench.problem import Problem
 from workbench.visible import counted
 from workbench.workspace import textfile
+from workbench.workspace.globs import Glob
 from workbench.workspace.paths import Workspace, is_secret
 from workbench.workspace.tree import Walk
 
@@ -45,7 +45,7 @@ class Search:
             raise Problem(f"The regex is not valid: {error}. Escape ( [ . * + with \\.") from None
         if not workspace.locate(start).exists():
             raise Problem(f"{start} does not exist. The project's top folder is '.'.")
-        self._workspace, self._start, self._globs = workspace, start, _globs(glob)
+        self._workspace, self._start, self._glob = workspace, start, Glob(glob, start)
         self._walk = Walk(workspace, start)
         self._skipped = 0
         self._stopped = ""
@@ -83,8 +83,7 @@ class Search:
             yield self._start, False
             return
         for name, entry in self._walk:
-            wanted = any(fnmatch(entry.name, g) or fnmatch(name, g) for g in self._globs)
-            if (wanted or not self._globs) and not entry.is_dir():
+            if self._glob.matches(name) and not entry.is_dir():
                 yield name, entry.is_symlink()
 
     def _hits_in(self, name: str, text: str) -> Iterator[Hit]:
@@ -99,10 +98,3 @@ class Search:
             at = len(text) if end < 0 else end + 1
             yield Hit(name, line, text[start : min(at, start + 200)].strip())
             line += 1
-
-
-def _globs(text: str) -> list[str]:
-    text = text.replace("**/", "")
-    if choice := re.fullmatch(r"(.*)\{(.*)\}(.*)", text):
-        return [choice[1] + option.strip() + choice[3] for option in choice[2].split(",")]
-    return [glob.strip() for glob in text.split(",") if glob.strip()]

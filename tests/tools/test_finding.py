@@ -1,0 +1,41 @@
+import pytest
+
+from tests.calls import call
+
+FILES = ["a.py", "src/b.py", "src/deep/C.PY", "src/deep/d.ts", "web/[id].tsx", "build/e.py"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "found"),
+    [
+        ({"pattern": "*.py"}, "a.py src/b.py src/deep/C.PY"),
+        ({"pattern": "**/*.py"}, "a.py src/b.py src/deep/C.PY"),
+        ({"pattern": "./*.py"}, "a.py"),
+        ({"pattern": "src/*.py"}, "src/b.py"),
+        ({"pattern": "src/**/*.{py,ts}"}, "src/b.py src/deep/C.PY src/deep/d.ts"),
+        ({"pattern": "deep/"}, "src/deep/C.PY src/deep/d.ts"),
+        ({"pattern": "*.ts, *.tsx"}, "src/deep/d.ts web/[id].tsx"),
+        ({"pattern": "[id].tsx"}, "web/[id].tsx"),
+        ({"pattern": "./*.py", "path": "src"}, "src/b.py"),
+    ],
+)
+async def test_files_are_found_by_pattern(agent, server, project, arguments, found):
+    for name in FILES:
+        project[name] = ""
+    project[".gitignore"] = "build/\n"
+    server.play(call("glob", **arguments))
+    await agent.do()
+    assert agent.results[0].output.split() == found.split()
+
+
+async def test_glob_is_still_a_parameter_of_a_search(agent, server, project):
+    project["a.py"] = project["b.txt"] = "word\n"
+    server.play(call("search_files", regex="word", glob="*.py"))
+    await agent.do()
+    assert [(r.subject, r.output) for r in agent.results] == [("word", "a.py:1: word")]
+
+
+async def test_a_pattern_that_explodes_is_refused(agent, server):
+    server.play(call("find_files", pattern="{a,b}" * 40))
+    await agent.do()
+    assert agent.states == ["failed"] and "too large" in agent.results[0].output
