@@ -17,7 +17,7 @@ Positive = Annotated[int, Meta(gt=0)]
 FORMAT = 1
 PROJECT_FOLDER = ".workbench"
 # A repository must not pick the model, which may be a cloud one, nor rebind the keys that approve.
-PROJECT_KEYS = {"version", "dialect", "encoding", "test_command", "mcpServers"}
+PROJECT_KEYS = {"version", "dialect", "encoding", "test_command", "checkers", "mcpServers"}
 
 
 class McpServer(Struct):
@@ -32,6 +32,12 @@ class McpServer(Struct):
     disabled: bool = False
 
 
+class Checker(Struct):
+    command: str  # {files} stands for the changed files
+    files: list[str] = ["*"]
+    language_server: bool = False
+
+
 class Settings(Struct):
     version: int = FORMAT
     host: str = ""
@@ -41,6 +47,11 @@ class Settings(Struct):
     max_steps: Positive = 100
     command_timeout: Positive = 300
     test_command: str = ""
+    checkers: dict[str, Checker] = {}
+    sandbox: Literal["off", "on"] = "off"
+    sandbox_paths: list[str] = []
+    sandbox_variables: list[str] = []
+    sandbox_megabytes: Positive = 2000
     warm: bool = True
     notify: bool = True
     theme: str = "dark"
@@ -150,6 +161,8 @@ def _read(toml: Path, servers_json: Path) -> dict[str, Any]:
         ) from None
     for name, server in table.get("mcpServers", {}).items():
         checked(server, McpServer, toml, f"mcpServers.{name}.")
+    for name, checker in table.get("checkers", {}).items():
+        checked(checker, Checker, toml, f"checkers.{name}.")
     shared = {}
     if servers_json.exists():
         # Other clients share this file and add keys of their own, so unknown ones pass.
