@@ -1,16 +1,22 @@
 """Where our own files live, and how any file is written safely."""
 
+import errno
 import hashlib
+import json
 import os
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import platformdirs
 
-from workbench.problem import Problem
+from workbench.problem import Problem, explain
 
 PARTIAL_SUFFIX = ".workbench-partial"
+FREE_SPACE = "Free some disk space."
+MAKE_WRITABLE = "Make that folder writable, or set WORKBENCH_HOME to one that is."
+
+T = TypeVar("T")
 
 
 def config_folder() -> Path:
@@ -23,11 +29,29 @@ def data_folder() -> Path:
     return Path(home).absolute() if home else platformdirs.user_data_path("workbench", False)
 
 
+def _project_path(root: Path) -> Path:
+    return data_folder() / "projects" / digest(os.fsencode(root))[:16]
+
+
+def running_folder(root: Path) -> Path:
+    """It holds a locked file for each command that is being recorded."""
+    return _project_path(root) / "running"
+
+
 def project_folder(root: Path) -> Path:
     """The private folder for one workspace's journals, checkpoints and permissions."""
-    folder = data_folder() / "projects" / digest(os.fsencode(root))[:16]
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = _project_path(root)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Problem(f"Workbench cannot keep its data. {remedy(error)}") from None
     return folder
+
+
+def remedy(error: OSError) -> str:
+    """Why a file of our own could not be written, and what to do about it."""
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return f"{explain(error)}. {FREE_SPACE if full else MAKE_WRITABLE}"
 
 
 def bundled(name: str) -> Path:
@@ -56,6 +80,25 @@ def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def to_json(value: object) -> bytes:
+    """A file name that is not UTF-8 holds lone surrogates, which only `json` can escape."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(value)).encode()
+
+
+def from_json(data: bytes, shape: type[T] | Any) -> T:
+    """Reads what `to_json` wrote. Raises msgspec.DecodeError."""
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except (msgspec.DecodeError, UnicodeError):
+        try:
+            return msgspec.convert(json.loads(data.decode()), shape)
+        except ValueError as error:
+            raise msgspec.DecodeError(str(error)) from None
 
 
 class Stored(msgspec.Struct, kw_only=True):

@@ -1,12 +1,16 @@
 """All that differs between Linux, macOS and Windows."""
 
+import errno
 import os
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 WINDOWS = sys.platform == "win32"
@@ -67,6 +71,23 @@ def kill_tree(leader: int) -> None:
             process.kill()
 
 
+def kill_marked(variable: str, value: str | None = None) -> None:
+    """Kill each process that was started with this variable, however it has detached since."""
+    import psutil
+
+    looked_at, found = {os.getpid()}, True
+    while found:  # one of them may have started another meanwhile
+        found = False
+        for pid in set(psutil.pids()) - looked_at:
+            looked_at.add(pid)
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                mark = process.environ().get(variable)
+                if mark is not None and value in (None, mark):
+                    found = True
+                    kill_tree(pid)
+
+
 def stop_signals() -> list[signal.Signals]:
     """The signals, besides an interrupt, on which we clean up and leave."""
     return [] if sys.platform == "win32" else [signal.SIGTERM, signal.SIGHUP]
@@ -95,6 +116,49 @@ def try_lock(descriptor: int) -> bool:
     except (BlockingIOError, PermissionError):
         return False
     return True
+
+
+def wait_for_lock(descriptor: int) -> None:
+    while not try_lock(descriptor):
+        time.sleep(0.01)
+
+
+def exchange(one: Path, other: Path) -> bool:
+    """Swap two paths in one step. False where the system or the disk cannot."""
+    return _rename(one, other, 2)
+
+
+def rename_to_free(source: Path, target: Path) -> None:
+    """Rename, but raise FileExistsError rather than replace anything."""
+    if not _rename(source, target, 4 if sys.platform == "darwin" else 1):
+        if os.path.lexists(target):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
+        source.rename(target)
+
+
+def _rename(source: Path, target: Path, flag: int) -> bool:
+    """The flag is one of renameat2(2) on Linux, or of renameatx_np(2) on macOS."""
+    import ctypes
+
+    if not (call := _rename_call()):
+        return False
+    here = -2 if sys.platform == "darwin" else -100  # AT_FDCWD
+    if call(here, os.fsencode(source), here, os.fsencode(target), flag) == 0:
+        return True
+    code = ctypes.get_errno()
+    if code in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+        return False
+    raise OSError(code, os.strerror(code), str(target))
+
+
+@cache
+def _rename_call() -> Any:
+    import ctypes
+
+    if WINDOWS:
+        return None
+    name = "renameatx_np" if sys.platform == "darwin" else "renameat2"
+    return getattr(ctypes.CDLL(None, use_errno=True), name, None)
 
 
 def forget_typing(terminal: int) -> None:

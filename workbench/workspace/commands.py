@@ -6,10 +6,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from workbench import system
+from workbench import storage, system
+from workbench.workspace.guardian import Guardian, variable
 from workbench.workspace.output import Output
 
 _DRAIN_SECONDS = 0.2  # how long a child that inherited the pipe can delay the result
@@ -37,14 +39,29 @@ def environment(root: Path) -> dict[str, str]:
     return env | quiet | {"PATH": os.pathsep.join(path)}
 
 
+def output_encoding(encoding: str) -> str:
+    """Files may be in UTF-16, but no shell prints an encoding in which ASCII is not itself."""
+    return encoding if b"ok\n".decode(encoding, "replace") == "ok\n" else "utf-8"
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """How to start a command, in place of the user's shell in the workspace."""
+
+    words: list[str]
+    env: dict[str, str]
+    cwd: Path
+
+
 class Job(asyncio.SubprocessProtocol):
     """One command and whatever it starts."""
 
-    def __init__(self, number: int, command: str, encoding: str) -> None:
-        self.number, self.command = number, command
+    def __init__(self, number: int, command: str, encoding: str, guardian: Guardian) -> None:
+        self.number, self.command, self._guardian = number, command, guardian
+        self.mark = variable(guardian.token), os.urandom(4).hex()
         self.output = Output()
         self.on_output: Callable[[str], None] | None = None
-        self._decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+        self._decoder = codecs.getincrementaldecoder(output_encoding(encoding))(errors="replace")
         self._released = asyncio.Event()  # it exited, or the user sent it to the background
         self._drained = asyncio.Event()
         self._gone = False
@@ -52,6 +69,7 @@ class Job(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._transport = transport
+        self._guardian.watch(transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         text = self._decoder.decode(data)
@@ -64,6 +82,7 @@ class Job(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self._released.set()
+        self._look()
 
     @property
     def exit_code(self) -> int | None:
@@ -71,10 +90,15 @@ class Job(asyncio.SubprocessProtocol):
 
     @property
     def running(self) -> bool:
-        # Once it is gone we never look again, since the system may reuse the id.
-        if not self._gone and self.exit_code is not None:
-            self._gone = not system.group_is_alive(self._transport.get_pid())
+        self._look()
         return not self._gone
+
+    def _look(self) -> None:
+        # Once it is gone we never look again, since the system may reuse the id.
+        leader = self._transport.get_pid()
+        if not self._gone and self.exit_code is not None and not system.group_is_alive(leader):
+            self._gone = True
+            self._guardian.release(leader)
 
     async def wait(self, seconds: float) -> Literal["exited", "background", "timed out"]:
         """Cancelling the wait kills the job."""
@@ -99,6 +123,8 @@ class Job(asyncio.SubprocessProtocol):
         if self.running:
             system.kill_tree(self._transport.get_pid())
             self._gone = True
+            self._guardian.release(self._transport.get_pid())
+            await asyncio.to_thread(system.kill_marked, *self.mark)
             await _happens(self._drained, _DRAIN_SECONDS)
         self._transport.close()
 
@@ -116,25 +142,20 @@ class Jobs:
         self._root, self._encoding = root, encoding
         self.foreground: Job | None = None
         self.background: dict[int, Job] = {}
+        self.guardian = Guardian(storage.running_folder(root))
 
     async def run(
-        self, command: str, seconds: float, on_output: Callable[[str], None]
+        self,
+        command: str,
+        seconds: float,
+        on_output: Callable[[str], None],
+        start: Start | None = None,
     ) -> tuple[Job, str]:
         """Run a command until it exits, runs out of time or is sent to the background."""
-        job = Job(len(self.background) + 1, command, self._encoding)
+        self.guardian.start()
+        job = Job(len(self.background) + 1, command, self._encoding, self.guardian)
         job.on_output = on_output
-        start = asyncio.get_running_loop().subprocess_shell(
-            lambda: job,
-            command,
-            executable=system.shell(),
-            cwd=self._root,
-            env=environment(self._root),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            **system.own_group(),
-        )
-        starting = asyncio.create_task(start)
+        starting = asyncio.create_task(self._start(job, start))
         try:
             await asyncio.shield(starting)
         except asyncio.CancelledError:  # asyncio would kill the shell alone, and wait for the rest
@@ -152,5 +173,21 @@ class Jobs:
             await job.stop()
         return job, ending
 
+    async def _start(self, job: Job, start: Start | None) -> None:
+        loop = asyncio.get_running_loop()
+        options: dict[str, Any] = {
+            "cwd": start.cwd if start else self._root,
+            "env": (start.env if start else environment(self._root)) | dict([job.mark]),
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.STDOUT,
+        } | system.own_group()
+        if start:
+            await loop.subprocess_exec(lambda: job, *start.words, **options)
+        else:
+            shell = system.shell()
+            await loop.subprocess_shell(lambda: job, job.command, executable=shell, **options)
+
     async def stop_all(self) -> None:
         await asyncio.gather(*(job.stop() for job in self.background.values()))
+        await asyncio.to_thread(self.guardian.stop)

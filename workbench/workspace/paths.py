@@ -47,6 +47,9 @@ class Workspace:
             raise Problem(
                 f"{path} is outside the project. Use a path inside it, without a leading /."
             )
+        return self._in_bounds(real, path)
+
+    def _in_bounds(self, real: Path, path: str) -> str:
         name = real.relative_to(self.root)
         if any(_GIT.fullmatch(part) for part in name.parts):
             raise Problem(f"{path} is inside .git, which no tool touches. Use a git command.")
@@ -65,8 +68,16 @@ class Workspace:
     def _real(self, path: Path) -> Path:
         return Path(os.path.realpath(path))
 
+    def admit_found(self, name: str) -> str:
+        """For a name from the disk, in which a backslash or a control is only a letter."""
+        path = self.root / name
+        if ".." in path.parts or not path.is_relative_to(self.root) or path == self.root:
+            raise Problem(f"{name} is outside the project.")
+        return self._in_bounds(path, name)
+
     def confirm(self, name: str) -> Path:
         """Admit a name again at the moment of use: a folder may have become a link since."""
-        if self.admit(name, follow=False) != name:
+        path = self.root / self.admit_found(name)
+        if self._real(path.parent) != path.parent:
             raise Problem(f"{name} now leads through a link, so it was left alone.")
-        return self.root / name
+        return path

@@ -10,6 +10,9 @@ from workbench import storage
 
 MAX_FILE_BYTES = 50_000_000
 
+UMASK = os.umask(0o022)
+os.umask(UMASK)
+
 
 class State(Struct, frozen=True, array_like=True):
     """A file, link or folder. `None` stands for a path that does not exist."""
@@ -21,11 +24,26 @@ class State(Struct, frozen=True, array_like=True):
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.mode)
 
+    @property
+    def is_kept(self) -> bool:
+        """Whether its content was read, as that of a huge or unreadable file is not."""
+        return "@" not in self.digest
+
+
+NEW_FOLDER = State(stat.S_IFDIR | 0o777 & ~UMASK, "")
+
 
 class Change(Struct, frozen=True, array_like=True):
     path: str
     before: State | None
     after: State | None
+
+    @property
+    def only_folder(self) -> bool:
+        return all(state is None or state.is_folder for state in (self.before, self.after))
+
+    def reversed(self) -> "Change":
+        return Change(self.path, self.after, self.before)
 
 
 def examine(path: Path) -> tuple[State | None, bytes | None]:
@@ -47,6 +65,12 @@ def examine(path: Path) -> tuple[State | None, bytes | None]:
     else:
         return State(status.st_mode, f"{status.st_size}@{status.st_mtime_ns}"), None
     return State(status.st_mode, storage.digest(data)), data
+
+
+def examine_inside(root: Path, name: str) -> tuple[State | None, bytes | None]:
+    """As `examine`, but what lies behind a linked folder does not count as being there."""
+    path = root / name
+    return examine(path) if os.path.realpath(path.parent) == str(path.parent) else (None, None)
 
 
 def alike(one: State | None, other: State | None) -> bool:

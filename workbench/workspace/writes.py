@@ -1,28 +1,29 @@
 """The only code that lands an approved write, move or removal: check, record, then change."""
 
 import os
-import shutil
 import stat
-from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from workbench import storage
+from workbench import storage, system
 from workbench.problem import Problem
-from workbench.workspace.checkpoints import Checkpoints, Ledger
+from workbench.workspace import landing
+from workbench.workspace.checkpoints import Checkpoints, Landing, Ledger
+from workbench.workspace.landing import Stale as Stale
 from workbench.workspace.paths import Workspace
-from workbench.workspace.states import Change, State, examine
+from workbench.workspace.states import (
+    NEW_FOLDER,
+    UMASK,
+    Change,
+    State,
+    alike,
+    examine,
+    examine_inside,
+)
 
 MAX_ENTRIES = 20_000
 
-_UMASK = os.umask(0o022)
-os.umask(_UMASK)
-
-
-class Stale(Problem):
-    """The disk is no longer what the review showed."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(f"{name} changed while it was under review.")
+# A name, its state now, its new state or None to remove it, and its new content.
+Item = tuple[str, State | None, State | None, bytes]
 
 
 def contents_of(workspace: Workspace, name: str) -> list[str]:
@@ -32,7 +33,7 @@ def contents_of(workspace: Workspace, name: str) -> list[str]:
         path = workspace.locate(found)
         if path.is_dir() and not path.is_symlink():
             names += [
-                workspace.admit(f"{found}/{n}", follow=False)
+                workspace.admit_found(f"{found}/{n}")
                 for n in sorted(entry.name for entry in workspace.entries(found))
             ]
         if len(names) > MAX_ENTRIES:
@@ -41,103 +42,106 @@ def contents_of(workspace: Workspace, name: str) -> list[str]:
 
 
 def fingerprint(workspace: Workspace, name: str) -> str:
-    states = [(n, examine(workspace.locate(n))[0]) for n in contents_of(workspace, name)]
+    return _digest(_states(workspace, name))
+
+
+def _states(workspace: Workspace, name: str) -> list[tuple[str, State | None]]:
+    return [(n, examine(workspace.locate(n))[0]) for n in contents_of(workspace, name)]
+
+
+def _digest(states: list[tuple[str, State | None]]) -> str:
     return storage.digest(ascii(states).encode())
 
 
 class Writer:
-    """Each method returns the changes that it recorded for undo."""
+    """Each method lands one step, whole or not at all, and returns its changes."""
 
     def __init__(self, workspace: Workspace, task: str, call: str) -> None:
         self._workspace, self._task, self._call = workspace, task, call
-        self._checkpoints = Checkpoints(workspace.root)
 
     def write(
         self, name: str, before: bytes | None, after: bytes, executable: bool
     ) -> list[Change]:
-        path = self._workspace.confirm(name)
-
-        def check() -> State | None:
-            state, data = examine(path)
-            if data != before or (state and not stat.S_ISREG(state.mode)):
-                raise Stale(name)
-            return state
-
-        old = check()
-        mode = old.mode if old else stat.S_IFREG | (0o777 if executable else 0o666) & ~_UMASK
-
-        def describe(ledger: Ledger) -> list[Change]:
-            ledger.keep(before or b"")
-            return [*self._new_folders(name), Change(name, old, State(mode, ledger.keep(after)))]
-
-        def act() -> None:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            check()  # again, since recording may have waited for another instance
-            storage.write_atomically(path, after, stat.S_IMODE(mode))
-
-        return self._land(describe, act)
-
-    def move(self, name: str, to: str, expected: str) -> list[Change]:
-        source, target = self._workspace.confirm(name), self._workspace.confirm(to)
-
-        def describe(ledger: Ledger) -> list[Change]:
-            gone = self._removals(ledger, name)
-            come = [Change(to + c.path.removeprefix(name), None, c.before) for c in gone]
-            return [*gone, *self._new_folders(to), *come]
-
-        def act() -> None:
-            self._check(name, expected)
-            if is_taken(source, target):
-                raise Stale(to)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.rename(target)
-
-        return self._land(describe, act)
+        old, data = examine(self._workspace.confirm(name))
+        if data != before or (old and not stat.S_ISREG(old.mode)):
+            raise Stale(name)
+        mode = old.mode if old else stat.S_IFREG | (0o777 if executable else 0o666) & ~UMASK
+        return self.write_all([(name, old, State(mode, ""), after)])
 
     def remove(self, name: str, expected: str) -> list[Change]:
-        path = self._workspace.confirm(name)
+        workspace = self._workspace
+        workspace.confirm(name)
+        states = _states(workspace, name)
+        if _digest(states) != expected:
+            raise Stale(name)
+        return self.write_all([(found, state, None, b"") for found, state in states])
 
-        def act() -> None:
-            self._check(name, expected)
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
+    def write_all(self, items: list[Item]) -> list[Change]:
+        """Raises Stale if any path is not in its expected state.
 
-        return self._land(lambda ledger: self._removals(ledger, name), act)
+        A link's content is its target, and a new state's digest is worked out here. Missing folders
+        are made. A folder that goes needs an item for each thing in it.
+        """
+        contents: dict[str, bytes] = {}
 
-    def _land(
-        self, describe: Callable[[Ledger], list[Change]], act: Callable[[], None]
-    ) -> list[Change]:
-        # The record comes first: undo passes over a change that never landed.
-        with self._checkpoints.open() as ledger:
-            changes = describe(ledger)
-            step = ledger.record(self._task, self._call, changes)
-        try:
-            act()
-        except (Problem, OSError) as error:
-            removed = (c for c in changes if not c.after)
-            partly = any(not os.path.lexists(self._workspace.root / c.path) for c in removed)
-            if isinstance(error, Stale) or not partly:
-                with self._checkpoints.open() as ledger:
-                    ledger.forget(step)
-            raise
+        def describe(ledger: Ledger) -> list[Change]:
+            changes = []
+            for name, expected, new, content in items:
+                now, data = examine_inside(self._workspace.root, self._workspace.admit_found(name))
+                if not alike(now, expected):
+                    raise Stale(name)
+                if data is not None:
+                    ledger.keep(data)
+                if new and not new.is_folder:
+                    new = State(new.mode, ledger.keep(content))
+                    contents[new.digest] = content
+                if not alike(now, new) or (new and new.is_folder and now != new):
+                    changes.append(Change(name, now, new))
+            named = {name for name, *_ in items}
+            folders = self._new_folders([change.path for change in changes if change.after])
+            return [folder for folder in folders if folder.path not in named] + changes
+
+        with landing.alone(self._workspace) as lander:
+            changes = lander.checkpoints.transact(describe)
+            if changes:
+                whole = Landing(changes, self._task, self._call)
+                lander.land(whole, lambda state: contents[state.digest])
         return changes
 
-    def _check(self, name: str, expected: str) -> None:
-        if fingerprint(self._workspace, name) != expected:
-            raise Stale(name)
+    def move(self, name: str, to: str, expected: str) -> list[Change]:
+        """One rename, so the record can come first: undo passes over a move that never was."""
+        workspace = self._workspace
+        source, target = workspace.confirm(name), workspace.confirm(to)
 
-    def _removals(self, ledger: Ledger, name: str) -> list[Change]:
-        names = contents_of(self._workspace, name)
-        return [Change(n, ledger.capture(self._workspace.root / n), None) for n in names]
+        def record(ledger: Ledger) -> tuple[int, list[Change]]:
+            states = [(n, ledger.capture(workspace.root / n)) for n in contents_of(workspace, name)]
+            if _digest(states) != expected:
+                raise Stale(name)
+            gone = [Change(found, state, None) for found, state in states]
+            come = [Change(to + found.removeprefix(name), None, state) for found, state in states]
+            changes = [*gone, *self._new_folders([to]), *come]
+            return ledger.record(self._task, self._call, changes), changes
 
-    def _new_folders(self, name: str) -> list[Change]:
-        folder = State(stat.S_IFDIR | 0o777 & ~_UMASK, "")
-        parents = reversed(PurePosixPath(name).parents)
-        return [
-            Change(str(p), None, folder) for p in parents if not (self._workspace.root / p).exists()
-        ]
+        with landing.alone(workspace) as lander:
+            step, changes = lander.checkpoints.transact(record)
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if os.path.lexists(target) and not is_taken(source, target):
+                    source.rename(target)
+                else:
+                    system.rename_to_free(source, target)
+            except OSError as error:
+                lander.checkpoints.transact(lambda ledger: ledger.forget(step))
+                if is_taken(source, target):
+                    raise Stale(to) from error
+                raise
+        return changes
+
+    def _new_folders(self, names: list[str]) -> list[Change]:
+        root = self._workspace.root
+        parents = {str(up) for name in names for up in PurePosixPath(name).parents[:-1]}
+        missing = [up for up in sorted(parents) if not examine_inside(root, up)[0]]
+        return [Change(up, None, NEW_FOLDER) for up in missing]
 
 
 def is_taken(source: Path, target: Path) -> bool:
@@ -148,14 +152,11 @@ def is_taken(source: Path, target: Path) -> bool:
     )
 
 
-def tidy(workspace: Workspace) -> None:
-    """Prune old checkpoints, and remove the partial file that a kill in mid-write can leave."""
+def tidy(workspace: Workspace) -> list[str]:
+    """Settle what a killed instance left, and prune old checkpoints. Returns what to tell."""
     checkpoints = Checkpoints(workspace.root)
     if not checkpoints.path.exists():
-        return
-    with checkpoints.open() as ledger:
-        ledger.prune()
-        changes = [change for step in ledger.steps(newest=1) for change in step.changes]
-    for folder in {(workspace.root / change.path).parent for change in changes}:
-        for partial in folder.glob(f".*{storage.PARTIAL_SUFFIX}"):
-            partial.unlink(missing_ok=True)
+        return []
+    with landing.alone(workspace):
+        checkpoints.transact(Ledger.prune)
+    return checkpoints.take_notes()
