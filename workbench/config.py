@@ -34,7 +34,7 @@ class McpServer(Struct):
 
 class Checker(Struct):
     command: str  # {files} stands for the changed files
-    files: list[str] = ["*"]
+    files: list[str] = msgspec.field(default_factory=lambda: ["*"])
     language_server: bool = False
 
 
