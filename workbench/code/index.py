@@ -1,0 +1,197 @@
+"""What each file of a project defines and mentions, cached in SQLite and searched with BM25."""
+
+import math
+import os
+import sqlite3
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from workbench import storage
+from workbench.code import syntax, terms
+from workbench.problem import Problem
+from workbench.workspace import textfile
+from workbench.workspace.paths import Workspace, is_secret
+from workbench.workspace.tree import Walk
+
+FORMAT = 1  # in the file's name: a cache is built anew, never migrated
+MAX_FILES = 50_000
+_MAX_BYTES = 600_000  # a larger file is known by its name alone
+_MAX_LINE = 400  # on average; more is minified or data
+_BATCH_SECONDS = 0.15
+_QUICKLY_READ = 150_000  # bytes
+_QUICKLY_FORGOTTEN, _QUICKLY_WEIGHED = 200, 1000  # files
+_WEIGHTS = (6.0, 3.0, 1.0)  # of a term in the path, in a definition's name, and elsewhere
+_SCHEMA = """
+    PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
+    CREATE TABLE IF NOT EXISTS files (
+        id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp TEXT, weight REAL);
+    CREATE TABLE IF NOT EXISTS outlines (id INTEGER PRIMARY KEY, signatures BLOB);
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+        path, defined, mentioned, tokenize = "porter unicode61 tokenchars '_'");
+"""
+
+
+class Signature(msgspec.Struct, array_like=True, frozen=True):
+    name: str
+    owner: str
+    heading: str
+    length: int  # in lines
+
+
+def stamps(workspace: Workspace, seconds: float = math.inf) -> dict[str, str]:
+    """The files that belong on a map, each with what tells its versions apart."""
+    found, deadline = {}, time.monotonic() + seconds
+    for name, entry in Walk(workspace):
+        with suppress(OSError):
+            if entry.is_file(follow_symlinks=False) and not is_secret(name):
+                status = entry.stat()
+                found[name] = f"{status.st_size} {status.st_mtime_ns}"
+        if len(found) >= MAX_FILES or time.monotonic() > deadline:
+            break
+    return found
+
+
+class Index:
+    def __init__(self, workspace: Workspace, database: sqlite3.Connection) -> None:
+        self._workspace, self._database = workspace, database
+
+    def refresh(self, present: Mapping[str, str], seconds: float = math.inf) -> bool:
+        """Read what has changed, source files first. False if the time ran out."""
+        database, deadline = self._database, time.monotonic() + seconds
+        known = dict(database.execute("SELECT name, stamp FROM files"))
+        changed = [name for name, stamp in present.items() if known.get(name) != stamp]
+        changed.sort(key=syntax.has_grammar, reverse=True)
+        hurried, batch, due = seconds != math.inf, [], time.monotonic() + _BATCH_SECONDS
+        quick = [n for n in changed if not hurried or int(present[n].split()[0]) < _QUICKLY_READ]
+        for name in quick:
+            batch.append((name, *self._read(name)))
+            if (now := time.monotonic()) > min(due, deadline):
+                self._store(batch, present)
+                batch, due = [], now + _BATCH_SECONDS
+                if now > deadline:
+                    return False
+        self._store(batch, present)
+        gone = known.keys() - present.keys()
+        if len(quick) < len(changed) or (hurried and len(gone) > _QUICKLY_FORGOTTEN):
+            return False
+        with database:
+            for name in gone:
+                self._forget(name)
+        (unweighed,) = database.execute("SELECT count() FROM files WHERE weight IS NULL").fetchone()
+        if unweighed > len(present) // 20:
+            if hurried and len(present) > _QUICKLY_WEIGHED:
+                return False
+            self._weigh()
+        return True
+
+    def matches(self, sought: list[str], most: int) -> dict[str, float]:
+        """The files that best fit the terms, with their scores."""
+        if not sought:
+            return {}
+        return dict(
+            self._database.execute(
+                "SELECT name, score FROM (SELECT rowid, -bm25(words, ?, ?, ?) AS score FROM words "
+                "WHERE words MATCH ? ORDER BY score DESC LIMIT ?) AS hit "
+                "JOIN files ON id = hit.rowid",
+                (*_WEIGHTS, " OR ".join(f'"{term}"' for term in sought), most),
+            )
+        )
+
+    def weights(self) -> dict[str, float]:
+        """How much the rest of the project refers to each file that has been read."""
+        return dict(self._database.execute("SELECT name, coalesce(weight, 0) FROM files"))
+
+    def signatures(self, name: str) -> list[Signature]:
+        query = "SELECT signatures FROM outlines JOIN files USING (id) WHERE name = ?"
+        row = self._database.execute(query, (name,)).fetchone()
+        return msgspec.msgpack.decode(row[0], type=list[Signature]) if row else []
+
+    def _read(self, name: str) -> tuple[list[Signature], Counter[str]]:
+        text = ""
+        with suppress(Problem, OSError):
+            if self._workspace.locate(name).stat().st_size <= _MAX_BYTES:
+                text = textfile.plain(textfile.read(self._workspace, name) or "")
+        if len(text) > _MAX_LINE * (text.count("\n") + 1):
+            text = ""
+        found = syntax.definitions(name, text)
+        signatures = [Signature(d.name, d.owner, d.heading, len(d.lines)) for d in found]
+        return signatures, terms.of_text(text)
+
+    def _store(
+        self, batch: list[tuple[str, list[Signature], Counter[str]]], present: Mapping[str, str]
+    ) -> None:
+        with self._database as database:
+            for name, signatures, mentioned in batch:
+                weight = self._forget(name)
+                row = database.execute(
+                    "INSERT INTO files VALUES (NULL, ?, ?, ?)", (name, present[name], weight)
+                ).lastrowid
+                packed = msgspec.msgpack.encode(signatures)
+                database.execute("INSERT INTO outlines VALUES (?, ?)", (row, packed))
+                defined = terms.of_text(" ".join(signature.name for signature in signatures))
+                columns = map(_column, (terms.of_text(name), defined, mentioned))
+                database.execute(
+                    "INSERT INTO words (rowid, path, defined, mentioned) VALUES (?, ?, ?, ?)",
+                    (row, *columns),
+                )
+
+    def _forget(self, name: str) -> float | None:
+        """Returns the weight that the file had."""
+        database = self._database
+        gone = database.execute("DELETE FROM files WHERE name = ? RETURNING id, weight", (name,))
+        for row, weight in gone.fetchall():
+            database.execute("DELETE FROM outlines WHERE id = ?", (row,))
+            database.execute("DELETE FROM words WHERE rowid = ?", (row,))
+            return None if weight is None else float(weight)
+        return None
+
+    def _weigh(self) -> None:
+        """A top-level name counts by the other files that use it, shared among its definers."""
+        database = self._database
+        defined = {
+            row: {s.name.lower() for s in msgspec.msgpack.decode(packed, type=list[Signature])
+                  if not s.owner}
+            for row, packed in database.execute("SELECT id, signatures FROM outlines")
+        }  # fmt: skip
+        definers = Counter(name for names in defined.values() for name in names)
+        users: Counter[str] = Counter()
+        for (mentioned,) in database.execute("SELECT mentioned FROM words"):
+            users.update(definers.keys() & set(mentioned.split()))
+        worth = {n: math.log1p(max(users[n] - count, 0)) / count for n, count in definers.items()}
+        with database:
+            database.executemany(
+                "UPDATE files SET weight = ? WHERE id = ?",
+                [(sum(worth[name] for name in names), row) for row, names in defined.items()],
+            )
+
+
+def _column(counts: Counter[str]) -> str:
+    """A term stands once more each time that its count doubles."""
+    return "".join(f"{term} " * count.bit_length() for term, count in counts.items())
+
+
+@contextmanager
+def opened(workspace: Workspace, patience: float = 0.3) -> Iterator[Index]:
+    path = storage.project_folder(workspace.root) / f"map-{FORMAT}.sqlite"
+    try:
+        with closing(sqlite3.connect(path, timeout=patience)) as database:
+            database.executescript(_SCHEMA)
+            yield Index(workspace, database)
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            path.unlink(missing_ok=True)
+        raise
+
+
+if __name__ == "__main__":  # see indexer.py
+    if hasattr(os, "nice"):
+        os.nice(15)
+    project = Workspace(Path(sys.argv[1]), sys.argv[2])
+    with opened(project, patience=30) as index:
+        index.refresh(stamps(project))
