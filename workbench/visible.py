@@ -1,24 +1,65 @@
 """The one place where foreign text is made harmless for a terminal."""
 
-_UNSEEN = [
-    *range(0x80, 0xA0),  # C1
-    0xAD, 0x61C, 0x180E, 0x200B, 0x200E, 0x200F,  # soft hyphen, zero width, direction marks
-    *range(0x2028, 0x202F),  # separators, bidi embeddings and overrides
-    *range(0x2060, 0x206A),  # invisible operators, bidi isolates
-    0xFEFF,
-    *range(0xD800, 0xE000),  # lone surrogates cannot be encoded
-    *range(0xE0000, 0xE0080),  # tag characters spell hidden text
-]  # fmt: skip
-_MARKS = (
-    {code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"}
-    | {0x7F: "␡"}
-    | {code: f"⟨U+{code:04X}⟩" for code in _UNSEEN}
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import regex
+
+# Controls, lone surrogates, and all that Unicode lets a display ignore.
+_UNSEEN = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
+    r"\u200b-\u200f\u2028-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0"
+    r"\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
+_JOINING_SCRIPTS = "Arab Syrc Nkoo Mong Deva Beng Guru Gujr Orya Taml Telu Knda Mlym Sinh Mymr Khmr"
+_FLAGS = ("gbeng", "gbsct", "gbwls")
+
+
+@cache
+def _spelling() -> "regex.Pattern[str]":
+    """The places where an unseen character is a part of ordinary writing."""
+    import regex
+
+    scripts = "".join(rf"\p{{scx={script}}}" for script in _JOINING_SCRIPTS.split())
+    letter = rf"[[{scripts}]&&[\p{{L}}\p{{M}}]&&\P{{DI}}]"
+    tags = ("".join(chr(0xE0000 + ord(c)) for c in f"{flag}\x7f") for flag in _FLAGS)
+    places = [
+        r"(?<=\p{Extended_Pictographic}[\ufe0f\p{Emoji_Modifier}]?)\u200d"
+        r"(?=\p{Extended_Pictographic})",
+        r"(?<=\p{Extended_Pictographic})[\ufe0e\ufe0f]",
+        r"(?<=[0-9#*])\ufe0f(?=\u20e3)",
+        rf"(?<=\U0001f3f4)(?:{'|'.join(tags)})",
+        rf"(?<={letter})[\u200c\u200d](?![\w--{letter}])",
+        rf"(?<=[\p{{L}}\p{{N}})»])\u200c(?={letter})",  # a Persian ending on a foreign word
+        r"(?<=\p{Han})[\ufe00-\ufe02\U000e0100-\U000e011f]",
+        r"(?<=[\p{Mongolian}&&\p{L}])[\u180b-\u180f]",
+    ]
+    return regex.compile("|".join(places), regex.VERSION1)
+
+
+def unseen(text: str) -> list[int]:
+    """Where the text has a character that acts on a terminal, or shows as nothing."""
+    found = [match.start() for match in _UNSEEN.finditer(text)]
+    if all(text[at] < "\u180b" for at in found):
+        return found
+    ordinary = {at for match in _spelling().finditer(text) for at in range(*match.span())}
+    return [at for at in found if at not in ordinary]
+
+
+def mark(character: str) -> str:
+    code = ord(character)
+    return chr(0x2400 + code) if code < 0x20 else "␡" if code == 0x7F else f"⟨U+{code:04X}⟩"
 
 
 def visible(text: str) -> str:
-    """Swap controls for marks, character by character, so chunk boundaries cannot matter."""
-    return text.translate(_MARKS)
+    """Swap what is unseen for marks. Text that comes in chunks can only get more of them."""
+    pieces, done = [], 0
+    for at in unseen(text):
+        pieces += [text[done:at], mark(text[at])]
+        done = at + 1
+    return "".join([*pieces, text[done:]])
 
 
 def one_line(text: str, limit: int = 200) -> str:

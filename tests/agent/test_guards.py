@@ -5,8 +5,7 @@ import subprocess
 import pytest
 
 from tests.calls import call, command, read, write
-from workbench.agent.permissions import Decision, Permissions, command_rule, rule_for
-from workbench.tools.proposals import Command
+from workbench.agent.permissions import Decision
 from workbench.workspace import search
 from workbench.workspace.paths import Workspace
 from workbench.workspace.tree import Walk
@@ -51,41 +50,6 @@ async def test_our_own_data_and_a_nested_repository_are_out_of_bounds(
     )
     await agent.do()
     assert agent.states == ["failed"] * 3
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "pytest; rm x",
-        "pytest && x",
-        "pytest | x",
-        "pytest > x",
-        "pytest $(x)",
-        'pytest "`x`"',
-        "pytest\nx",
-        "pytest &",
-        "pytestx",
-        "A=1 pytest",
-        "pytest <(x)",
-        "pytest \\'; x \\'",
-        "pytest 'open",
-    ],
-)
-def test_a_rule_allows_no_more_than_one_plain_command(line):
-    assert not command_rule("pytest").allows(Command(line, "."))
-
-
-def test_a_rule_matches_words_and_lasts_as_long_as_its_scope(project):
-    test = Command("python  -m 'pytest' -k 'a; b'", ".")
-    rule = rule_for(test)
-    assert rule.words == ("python", "-m", "pytest")
-    permissions = Permissions(project.root)
-    permissions.grant("conversation", rule)
-    assert permissions.allows(test) and not Permissions(project.root).allows(test)
-    permissions.grant("project", rule)
-    assert Permissions(project.root).allows(test) and not project.state()
-    permissions.revoke("project", rule)
-    assert not Permissions(project.root).allows(test)
 
 
 async def test_neither_the_model_nor_the_repository_grants_anything(agent, server, project):

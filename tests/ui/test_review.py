@@ -111,16 +111,14 @@ async def test_a_change_on_disk_shows_live_and_is_not_overwritten(screen, server
 
 
 async def test_an_allowed_command_is_not_asked_again_until_revoked(screen, server):
-    server.play(command("echo one"), command("echo one more"), command("echo one; echo two"))
+    server.play(command("echo one"), command("echo one more"), command("echo one; pwd"))
     async with screen() as user:
         await user.send("Go.")
         await user.review("Run in")
         await user.press("a")
-        await user.click("For this conversation")
-        await user.shows("start with")
-        await user.press("enter")
+        await user.click("For this conversation: echo, with other")
         await until(lambda: len(server.chats) == 3)
-        await user.review("echo one; echo two")
+        await user.review("echo one; pwd")
         await user.press("escape")
         await user.idle()
         await user.send("/permissions")

@@ -6,8 +6,8 @@ from workbench.agent.permissions import (
     Review,
     Reviewer,
     Unattended,
-    rule_for,
 )
+from workbench.agent.rules import rule_for
 from workbench.events import Approved, Declined, Listener, Notice, Proposed, new_id
 from workbench.tools.proposals import Proposal, Trust
 

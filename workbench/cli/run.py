@@ -15,8 +15,8 @@ from workbench.cli.options import launch
 from workbench.problem import Problem, UsageProblem
 from workbench.session.launch import Launch
 from workbench.session.session import Session
-from workbench.tools import proposals
-from workbench.visible import one_line
+from workbench.tools import proposals, spelling
+from workbench.visible import counted, one_line
 from workbench.workspace.output import KEPT_CHARACTERS, Output
 
 PIPE_SECONDS = 120  # for the first byte: the command before the pipe may be a slow test run
@@ -107,15 +107,15 @@ class _Report:
 
     async def review(self, review: Review) -> Decision:
         proposal = review.proposal
-        warnings = [f"Warning: {warning}" for warning in proposal.warnings]
-        text = "\n".join(
-            [proposals.title(proposal), proposals.detail(proposal).rstrip("\n"), *warnings]
-        )
+        warnings = [f"Warning: {warning}" for warning in spelling.warnings(proposal)]
+        text = "\n".join([spelling.heading(proposal), spelling.body(proposal), *warnings])
         if not terminal.attended():
             on_stderr = self._as_json or isinstance(proposal, proposals.Trust)
             (terminal.note if on_stderr else terminal.say)(text)
             raise Unattended
         terminal.note(text)
+        if hidden := terminal.rows_above(text, spare=2):
+            terminal.note(f"↑ {counted(hidden, 'more line')} above. Scroll up to read it all.")
         while (answer := await terminal.ask("Approve? [y/n]")) is not None:
             if answer.lower() in ("y", "yes"):
                 return Decision(True)

@@ -8,7 +8,9 @@ import sys
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from math import ceil
 from typing import TYPE_CHECKING, Any, TypeVar
+from unicodedata import east_asian_width
 
 from workbench import system
 from workbench.problem import Problem
@@ -26,6 +28,16 @@ def say(text: str) -> None:
 
 def note(text: str, end: str = "\n") -> None:
     print(visible(text), end=end, file=sys.stderr, flush=True)
+
+
+def rows_above(text: str, spare: int) -> int:
+    """How much of a text scrolls off the top, when it is followed by some spare rows."""
+    size = os.get_terminal_size(2)
+    columns, rows = size.columns or 80, size.lines or 24
+    lines = visible(text).expandtabs().split("\n")
+    widths = (len(line) + sum(east_asian_width(c) in "WF" for c in line) for line in lines)
+    needed = sum(max(ceil(width / columns), 1) for width in widths)
+    return needed + spare - rows if needed >= rows else 0
 
 
 def table(rows: list[list[str]]) -> str:

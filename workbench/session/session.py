@@ -133,6 +133,7 @@ class Session:
         """Resume, if that was asked for."""
         launch, name = self._launch, self._launch.resume
         notices = [Notice(warning, "warning") for warning in launch.config.warnings]
+        notices += [Notice(n, "warning") for n in await asyncio.to_thread(self.permissions.news)]
         if launch.latest and not name:
             name = next((listing.id for listing in await self.conversations()), "")
             if not name:

@@ -2,26 +2,25 @@
 
 import asyncio
 from collections.abc import Callable
-from pathlib import PurePosixPath
 
-from msgspec.structs import replace
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 
-from workbench.agent.permissions import Decision, Review, Rule, Scope, command_rule, rule_for
+from workbench.agent.permissions import Decision, Review, Scope
+from workbench.agent.rules import Rule
 from workbench.session.changed_files import is_stale
-from workbench.tools.proposals import Command, Edit, Trust, Write
-from workbench.ui import dialogs, editor
+from workbench.tools.proposals import Edit, Write
+from workbench.ui import dialogs
+from workbench.ui.review import allowing, editing, labels
 from workbench.ui.review.sheet import Sheet
 from workbench.ui.review.surroundings import Surroundings
 from workbench.ui.review.typing_guard import TypingGuard
 from workbench.ui.widgets.blocks import Plain
 from workbench.ui.widgets.buttons import Buttons
 from workbench.ui.widgets.diff_view import DiffView, Part
-from workbench.visible import one_line
-from workbench.workspace import textfile
 from workbench.workspace.paths import Workspace
 
 
@@ -106,38 +105,27 @@ class ReviewPanel(Vertical):
         self._draw()
 
     def _draw(self) -> None:
-        sheet, name = self._sheet, one_line(self._sheet.title, 1000)
-        warnings = filter(None, [sheet.alert, *sheet.shown.warnings])
+        sheet = self._sheet
+        warnings = filter(None, [sheet.alert, *sheet.warnings])
         notes: list[Part] = [Plain(warning, "warning", "! ") for warning in warnings]
-        if len(name) > self._around.chat.size.width - 16:  # a border would cut it
-            notes.insert(0, Plain(name, "bold", exact=True))
-        self.border_title = Content(name)
+        if cell_len(sheet.title) > self._around.chat.size.width - 16:  # a border would cut it
+            notes.insert(0, Plain(sheet.title, "bold", exact=True))
+        self.border_title = Content(sheet.title[:300].expandtabs(1))
         self.view.show_parts(notes + sheet.parts)
         self._label()
 
     def _label(self) -> None:
-        sheet, order = self._sheet, list(self._sheets)
-        facts, buttons = [], [("review_approve", "approve"), ("review_reject", "reject")]
-        hunks = sheet.display.diff.hunks if sheet.display and isinstance(sheet.shown, Edit) else []
-        if len(order) > 1:
-            facts.append(f"file {order.index(self._at) + 1} of {len(order)}")
-        if isinstance(sheet.shown, Edit | Command):
-            buttons.append(("review_edit", "edit"))
-        if not isinstance(sheet.shown, Trust) and rule_for(sheet.shown):
-            buttons.append(("review_allow", "allow…"))
-        if sheet.display and len(hunks) > 1:
-            facts.append(f"{len(hunks) - len(sheet.display.dropped)} of {len(hunks)} hunks")
-            buttons += [("review_drop", "drop hunk"), ("diff_next", "next hunk")]
-        if sheet.shown != sheet.proposed:
-            facts.append("edited")
-        if sheet.decision:
-            facts.append("approved" if sheet.decision.approved else "rejected")
-        if len(self._open) > 1:
-            buttons += [("review_next", "next file"), ("review_rest", "approve the rest")]
-        if hunks:
-            buttons.append(("diff_layout", "split"))
-        self.border_subtitle = Content(" · ".join(facts))
-        self._buttons.offer(self.view, [*buttons, ("app_zoom", "full screen")])
+        self._buttons.offer(self.view, labels.buttons(self._sheet, len(self._open)))
+        self._subtitle()
+
+    def _subtitle(self) -> None:
+        if self.waiting:
+            order = list(self._sheets)
+            place = order.index(self._at) + 1, len(order)
+            self.border_subtitle = labels.subtitle(self._sheet, place, self.view.out_of_view)
+
+    def on_diff_view_moved(self) -> None:
+        self._subtitle()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.waiting
@@ -200,40 +188,16 @@ class ReviewPanel(Vertical):
         self._around.spawn(self._allow(self._sheet), self, "answer")
 
     async def _edit(self, sheet: Sheet, in_place: bool) -> None:
-        proposal = sheet.outcome()
-        if not isinstance(proposal, Edit | Command):
-            return
-        is_file = isinstance(proposal, Edit)
-        name = PurePosixPath(proposal.path).name if isinstance(proposal, Edit) else "command.sh"
-        text = textfile.plain(proposal.after) if isinstance(proposal, Edit) else proposal.command
-        if editor.configured() and not in_place:
-            edited = editor.edit(self.app, text, name)
-        else:
-            edited = await dialogs.show(self.app, dialogs.EditText(name, text))
-        if edited is None or edited == text or not (is_file or edited.strip()):
-            return
-        if isinstance(proposal, Edit):
-            after = textfile.styled_like(proposal.after, edited)
-            await sheet.show(replace(proposal, after=after, warnings=()))
-        else:
-            await sheet.show(replace(proposal, command=edited.strip()))
-        self._draw()
+        if edited := await editing.edited(self.app, sheet.outcome(), in_place):
+            await sheet.show(edited)
+            self._draw()
 
     async def _allow(self, sheet: Sheet) -> None:
-        rule = None if isinstance(sheet.shown, Trust) else rule_for(sheet.shown)
-        scopes: list[Scope] = ["conversation", "project"]
-        choices = [("Cancel", "")] + [(f"For this {scope}", "") for scope in scopes]
-        picked = await dialogs.choose(self.app, f"Allow {rule}", choices) if rule else None
-        if not picked or not rule:
+        if not (chosen := await allowing.choose(self.app, sheet.shown)):
             return
-        if rule.kind == "command":
-            pattern = await dialogs.show(
-                self.app, dialogs.Ask("Allow commands that start with", rule.pattern)
-            )
-            if not pattern:
-                return
-            rule = command_rule(pattern)
-        await asyncio.to_thread(self._grant, scopes[picked - 1], rule)
-        self._around.say(f"Allowed for this {scopes[picked - 1]}: {rule}. /permissions revokes it.")
-        if rule.allows(sheet.shown) and self.waiting:
+        scope, rules = chosen
+        for rule in rules:
+            await asyncio.to_thread(self._grant, scope, rule)
+            self._around.say(f"Allowed for this {scope}, {rule}. /permissions revokes it.")
+        if self.waiting:
             self.action_approve_rest()

@@ -5,7 +5,8 @@ import asyncio
 from msgspec.structs import replace
 
 from workbench.agent.permissions import Decision
-from workbench.tools.proposals import Edit, Proposal, title
+from workbench.tools import spelling
+from workbench.tools.proposals import Edit, Proposal
 from workbench.ui.widgets.diff_blocks import DiffDisplay
 from workbench.ui.widgets.diff_view import Part, parts_of
 
@@ -15,18 +16,24 @@ class Sheet:
         self.proposed = self.shown = proposed
         self.title = self.alert = ""
         self.parts: list[Part] = []
+        self.warnings: list[str] = []
         self.decision: Decision | None = None
 
     async def show(self, proposal: Proposal) -> None:
         """It all changes at once, so that an answer is never given to what is not yet drawn."""
-        self.parts, self.title = await asyncio.to_thread(
-            lambda: (parts_of(proposal), title(proposal))
+        self.parts, self.title, self.warnings = await asyncio.to_thread(
+            lambda: (parts_of(proposal), spelling.heading(proposal), spelling.warnings(proposal))
         )
         self.shown, self.decision = proposal, None
 
     @property
     def display(self) -> DiffDisplay | None:
         return next((part for part in self.parts if isinstance(part, DiffDisplay)), None)
+
+    @property
+    def hunks(self) -> int:
+        """How many can be taken one by one."""
+        return len(self.display.diff.hunks) if self.display and isinstance(self.shown, Edit) else 0
 
     def outcome(self) -> Proposal:
         """What would land now, without the dropped hunks."""

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice, zip_longest
+from itertools import groupby, islice, zip_longest
 
 from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
+from workbench.tools import spelling
 from workbench.ui.themes import Palette
 from workbench.ui.widgets import drawing, highlighting
 from workbench.ui.widgets.blocks import MAX_LINES
 from workbench.ui.widgets.pages import Block
-from workbench.visible import counted, visible
+from workbench.visible import counted
 from workbench.workspace import diffs, textfile
 
 _EXACT_LINES = 1500  # so far, lexing starts at the top; beyond, a little above the block
@@ -28,7 +29,15 @@ class _Side:
         self._from_top: Iterator[tuple[int, highlighting.Tokens]] | None = None
 
     def bare(self, at: int) -> str:
-        return visible(self.lines[at].rstrip("\r\n"))
+        return spelling.line(self.lines[at].rstrip("\r\n"))
+
+    def heights(self, span: range, width: int) -> Iterator[int]:
+        for at in span:
+            is_short = len(self.lines[at]) <= width and self.lines[at].isascii()
+            yield 1 if is_short else drawing.height(self.bare(at), width)
+
+    def is_blank(self, span: range, offset: int) -> bool:
+        return offset >= len(span) or spelling.is_blank(self.lines[span[offset]])
 
     def tokens(self, at: int) -> highlighting.Tokens:
         if at not in self._tokens and at < _EXACT_LINES:
@@ -86,12 +95,24 @@ class DiffDisplay:
                 parts = [("both", max(len(hunk.old), len(hunk.new)))]
             else:
                 parts = [("old", len(hunk.old)), ("new", len(hunk.new))]
-            shown += [
-                HunkRows(self, number, hunk, side, range(at, min(at + MAX_LINES, count)))
-                for side, count in parts
-                for at in range(0, count, MAX_LINES)
-            ]
+            for side, count in parts:
+                shown += self._rows(number, hunk, side, count)
         return shown
+
+    def _rows(self, number: int | None, hunk: diffs.Hunk, side: str, count: int) -> Iterator[Block]:
+        def blank(offset: int) -> bool:
+            old = side == "new" or self.old.is_blank(hunk.old, offset)
+            return old and (side == "old" or self.new.is_blank(hunk.new, offset))
+
+        start = 0
+        runs = [list(run) for is_blank, run in groupby(range(count), blank) if is_blank]
+        folds = [range(run[0], run[-1] + 1) for run in runs if len(run) >= spelling.BLANK_LINES]
+        for fold in [*folds, range(count, count)]:
+            for at in range(start, fold.start, MAX_LINES):
+                yield HunkRows(self, number, hunk, side, range(at, min(at + MAX_LINES, fold.start)))
+            if fold:
+                yield HunkRows(self, number, hunk, side, fold, folded=True)
+            start = fold.stop
 
     def content(self) -> list[Block]:
         """The new file, whole and unmarked."""
@@ -117,14 +138,33 @@ class _Gap(Block):
 
 class HunkRows(Block):
     def __init__(
-        self, display: DiffDisplay, number: int | None, hunk: diffs.Hunk, side: str, offsets: range
+        self,
+        display: DiffDisplay,
+        number: int | None,
+        hunk: diffs.Hunk,
+        side: str,
+        offsets: range,
+        folded: bool = False,
     ) -> None:
+        """`folded` lines are all blank, and take one row."""
         self._display, self._hunk, self._side, self._offsets = display, hunk, side, offsets
-        self.number = number
+        self.number, self._folded = number, folded
+
+    def height(self, width: int) -> int:
+        display, hunk, offsets = self._display, self._hunk, self._offsets
+        if self._folded:
+            return 1
+        split = self._side == "both" and display.side_by_side
+        width = (width // 2 if split else width) - display.digits - 4
+        old = display.old.heights(hunk.old[offsets.start : offsets.stop], width)
+        new = display.new.heights(hunk.new[offsets.start : offsets.stop], width)
+        if split:
+            return sum(map(max, zip_longest(old, new, fillvalue=0)))
+        return sum(old if self._side == "old" else new)
 
     def draw(self, width: int, palette: Palette) -> list[Strip]:
         rows: list[Strip] = []
-        for offset in self._offsets:
+        for offset in self._offsets[:1] if self._folded else self._offsets:
             if self._side == "both" and self._display.side_by_side:
                 half = width // 2
                 left, right = (self._line(offset, new, half, palette) for new in (False, True))
@@ -151,6 +191,10 @@ class HunkRows(Block):
                 else ("-", palette.error, palette.removed)
             )
             text = self._marked(text, offset, is_new, palette)
+        if self._folded:
+            text = Text(spelling.blank_lines(len(span[offset : self._offsets.stop])), tone)
+        elif side.lines[span[offset]].endswith("\r"):
+            text.append(spelling.LONE_CR, palette.warning + palette.bold)
         text.expand_tabs(4)
         pointer = "▌" if self.number is not None and self.number == display.current else " "
         gutter = f"{pointer}{span[offset] + 1:>{display.digits}} {sign} "
@@ -178,10 +222,10 @@ class HunkRows(Block):
             ends_differ = textfile.line_end(display.old.lines[old]) != textfile.line_end(
                 display.new.lines[new]
             )
-        spaces = str.maketrans(" \t\xa0\u3000", "·→⍽□")
+        spaces = str.maketrans(" \t\u3000", "·→□")
         text.plain = text.plain[:spelled] + text.plain[spelled:].translate(spaces)
         if not end:
             text.append(" (no line end)", palette.muted)
-        elif ends_differ:
+        elif ends_differ and end != "\r":
             text.append(end.replace("\r", "␍").replace("\n", "␊"), mark)
         return text

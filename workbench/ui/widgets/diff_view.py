@@ -1,8 +1,10 @@
 """Pages that show diffs, with keys for hunks, context and layout."""
 
 from textual.binding import Binding
+from textual.message import Message
 
-from workbench.tools.proposals import Command, Edit, Move, Proposal, Removal, detail
+from workbench.tools import spelling
+from workbench.tools.proposals import Command, Edit, Move, Proposal, Removal
 from workbench.ui.widgets import blocks
 from workbench.ui.widgets.diff_blocks import DiffDisplay, HunkRows
 from workbench.ui.widgets.pages import Block, Pages
@@ -16,9 +18,10 @@ def parts_of(proposal: Proposal) -> list[Part]:
     if isinstance(proposal, Edit) or (isinstance(proposal, Removal) and proposal.before):
         diff = diffs.compare(proposal.before, proposal.after if isinstance(proposal, Edit) else "")
         return [DiffDisplay(proposal.path, diff).prepare()]
+    text = spelling.body(proposal)
     if isinstance(proposal, Move | Removal):
-        return [*blocks.plain(detail(proposal) or "(an empty folder)", exact=True)]
-    return [*blocks.code(detail(proposal), "sh" if isinstance(proposal, Command) else "")]
+        return [*blocks.plain(text or "(an empty folder)", exact=True)]
+    return [*blocks.code(text, "sh" if isinstance(proposal, Command) else "")]
 
 
 class DiffView(Pages):
@@ -29,8 +32,13 @@ class DiffView(Pages):
         Binding("vertical_line,ctrl+s", "layout", "Side by side or unified", id="diff_layout"),
     ]
 
+    class Moved(Message):
+        """Another part of it is in view."""
+
     def __init__(self) -> None:
         super().__init__()
+        self.out_of_view = (0, 0)  # rows above and below
+        self._heights: dict[int, list[int]] = {}  # of each block, by the width
         self.parts: list[Part] = []
         self._side_by_side = False
         self._hunk_starts: list[tuple[DiffDisplay, int, int]] = []  # hunk number, first block
@@ -41,7 +49,7 @@ class DiffView(Pages):
         self.rebuild()
 
     def rebuild(self) -> None:
-        self.blocks, self._hunk_starts = [], []
+        self.blocks, self._hunk_starts, self._heights = [], [], {}
         for part in self.parts:
             if isinstance(part, Block):
                 self.blocks.append(part)
@@ -54,6 +62,22 @@ class DiffView(Pages):
                 self.blocks.append(block)
         self._point()
         self.refresh(layout=True)
+
+    def paint(self) -> None:
+        super().paint()
+        if (out_of_view := self._count_out_of_view()) != self.out_of_view:
+            self.out_of_view = out_of_view
+            self.post_message(self.Moved())
+
+    def _count_out_of_view(self) -> tuple[int, int]:
+        width = max(self.size.width - 1, 8)
+        if not self._frame or self._frame[-1][0][0] >= len(self.blocks):
+            return 0, 0
+        if width not in self._heights:
+            self._heights = {width: [block.height(width) for block in self.blocks]}
+        heights, (first, above), (last, at) = self._heights[width], self.top, self._frame[-1][0]
+        below = len(self.rows(last)) - at - 1
+        return sum(heights[:first]) + above, below + sum(heights[last + 1 :])
 
     @property
     def hunk(self) -> tuple[DiffDisplay, int] | None:

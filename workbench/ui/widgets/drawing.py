@@ -1,6 +1,7 @@
 """From styled text to rows of cells. Nothing is cropped unless it is asked for."""
 
 from itertools import accumulate
+from math import ceil
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
@@ -29,6 +30,11 @@ def folded(line: Text, width: int) -> list[Strip]:
         return [row(line)]
     ends = list(accumulate(map(len, chop_cells(line.plain, max(width, 2)))))
     return [row(part) for part in line.divide(ends[:-1])]
+
+
+def height(line: str, width: int) -> int:
+    cells = len(line) if line.isascii() else cell_len(line)
+    return max(ceil(cells / max(width, 2)), 1)
 
 
 def wrapped(text: Text, width: int) -> list[Strip]:

@@ -39,6 +39,10 @@ class Block:
         """What a search looks in."""
         return ""
 
+    def height(self, width: int) -> int:
+        """About how many rows it takes, without the cost of drawing it."""
+        return sum(drawing.height(line, width) for line in self.text.removesuffix("\n").split("\n"))
+
     def draw(self, width: int, palette: Palette) -> list[Strip]:
         raise NotImplementedError
 

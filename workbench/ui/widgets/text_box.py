@@ -3,8 +3,9 @@
 from rich.text import Text
 from textual import events
 from textual.widgets import TextArea
+from textual.widgets.text_area import Selection
 
-from workbench.visible import visible
+from workbench.visible import mark, unseen
 
 
 class TextBox(TextArea):
@@ -20,8 +21,18 @@ class TextBox(TextArea):
             event.prevent_default().stop()
             await self.app.run_action(bound.binding.action, bound.node)
 
+    def _refresh_size(self) -> None:
+        # An undo resizes the box before it moves the cursor, which may be past the end by then.
+        start, end = map(self.clamp_visitable, self.selection)
+        if (start, end) != self.selection:
+            self.selection = Selection(start, end)
+        super()._refresh_size()
+
     def get_line(self, line_index: int) -> Text:
         line = self.document.get_line(line_index)
-        if visible(line) != line:  # one mark for one character, so the cursor stays true
-            line = "".join(mark if len(mark := visible(letter)) == 1 else "�" for letter in line)
+        if places := unseen(line):  # one mark for one character, so the cursor stays true
+            letters = list(line)
+            for at in places:
+                letters[at] = sign if len(sign := mark(line[at])) == 1 else "�"
+            line = "".join(letters)
         return Text(line, end="", no_wrap=True)

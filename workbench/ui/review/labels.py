@@ -1,0 +1,42 @@
+"""The buttons under a review, and the facts on its border."""
+
+from textual.content import Content
+
+from workbench.tools.proposals import Command, Edit
+from workbench.ui.review import allowing
+from workbench.ui.review.sheet import Sheet
+from workbench.visible import counted
+
+
+def buttons(sheet: Sheet, still_open: int) -> list[tuple[str, str]]:
+    offered = [("review_approve", "approve"), ("review_reject", "reject")]
+    if isinstance(sheet.shown, Edit | Command):
+        offered.append(("review_edit", "edit"))
+    if allowing.is_possible(sheet.shown):
+        offered.append(("review_allow", "allow…"))
+    if sheet.hunks > 1:
+        offered += [("review_drop", "drop hunk"), ("diff_next", "next hunk")]
+    if still_open > 1:
+        offered += [("review_next", "next file"), ("review_rest", "approve the rest")]
+    if sheet.hunks:
+        offered.append(("diff_layout", "split"))
+    return [*offered, ("app_zoom", "full screen")]
+
+
+def subtitle(sheet: Sheet, place: tuple[int, int], out_of_view: tuple[int, int]) -> Content:
+    """What is out of view comes first, since a narrow border cuts the rest."""
+    above, below = out_of_view
+    facts: list[str | Content] = []
+    if below:
+        facts.append(Content.styled(f" ↓ {counted(below, 'more line')} ", "bold reverse $warning"))
+    if above:
+        facts.append(f"↑ {counted(above, 'line')}")
+    if place[1] > 1:
+        facts.append(f"file {place[0]} of {place[1]}")
+    if sheet.display and sheet.hunks > 1:
+        facts.append(f"{sheet.hunks - len(sheet.display.dropped)} of {sheet.hunks} hunks")
+    if sheet.shown != sheet.proposed:
+        facts.append("edited")
+    if sheet.decision:
+        facts.append("approved" if sheet.decision.approved else "rejected")
+    return Content(" · ").join(facts)
