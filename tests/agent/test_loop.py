@@ -100,7 +100,8 @@ async def test_a_file_edited_since_it_was_read_is_not_overwritten(agent, server,
 @pytest.mark.parametrize(
     ("reply", "after", "reviews"),
     [
-        (write("a.txt", "model\n"), "old\nuser\n", 1),
+        (write("a.txt", "model\n"), "model\nuser\n", 2),
+        (write("a.txt", "old\nmodel\n"), "old\nuser\n", 1),
         (edit("a.txt", "old", "new"), "new\nuser\n", 2),
         (call("delete_file", path="a.txt"), "old\nuser\n", 1),
     ],

@@ -153,7 +153,7 @@ async def test_a_line_typed_during_an_undo_waits_for_it(screen, server, project)
         await approve(user, server, write("a.txt", "1\n"), "Create a.txt")
         for line in ("/undo", "/redo", "/undo"):
             user.panes.prompt.post_message(user.panes.prompt.Sent(line))
-        await until(lambda: user.text.count("Restored 1 file") == 3, lambda: user.text)
+        await until(lambda: user.text.count("1 file: a.txt") == 3, lambda: user.text)
     assert not project.state()
 
 

@@ -89,8 +89,8 @@ def test_pruning_keeps_what_is_recent_or_among_the_newest(project, monkeypatch):
         assert len(ledger.steps()) == 3
     monkeypatch.setattr(checkpoints, "KEPT_DAYS", -1)
     writes.tidy(workspace)
-    assert undo.undo(workspace).restored == ["c"] and undo.undo(workspace) is None
-    assert undo.redo(workspace).restored == ["c"]
+    assert undo.undo(workspace).changed == ["c"] and undo.undo(workspace) is None
+    assert undo.redo(workspace).changed == ["c"]
 
 
 @pytest.mark.parametrize("seed", range(2))

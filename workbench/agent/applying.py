@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+from workbench import storage
 from workbench.agent.timeline import Timeline
 from workbench.events import CommandOutput, FilesChanged, Waiting
 from workbench.mcp import servers
@@ -13,11 +15,12 @@ from workbench.threads import uninterrupted
 from workbench.tools.proposals import Command, Edit, McpCall, Move, Removal, Write
 from workbench.tools.read_file import JOB_PREFIX
 from workbench.tools.tool import Result, version
-from workbench.workspace import survey, textfile
+from workbench.workspace import attributes, textfile
 from workbench.workspace.checkpoints import Checkpoints
 from workbench.workspace.commands import Jobs
 from workbench.workspace.output import Output
 from workbench.workspace.paths import Workspace
+from workbench.workspace.recording import Recording
 from workbench.workspace.states import Change
 from workbench.workspace.writes import Writer
 
@@ -66,8 +69,16 @@ class Applier:
         return Result(f"{status}\n{output}".rstrip(), ok)
 
     async def _land(self, call_id: str, proposal: Write) -> Result:
-        changes, result = await asyncio.to_thread(self._write, call_id, proposal)
+        cautions: tuple[str, ...] = ()
+        if isinstance(proposal, Edit):
+            cautions = await asyncio.to_thread(attributes.warnings, self.workspace, proposal.path)
+        try:
+            changes, result = await asyncio.to_thread(self._write, call_id, proposal)
+        finally:
+            await tell_of_repairs(self.timeline, self.workspace)
         self.timeline.emit(FilesChanged(call_id, "write", tuple(changes)))
+        for caution in cautions:  # under a rule, no one has read the review
+            self.timeline.notify(caution, "warning")
         return result
 
     def _write(self, call_id: str, proposal: Write) -> tuple[list[Change], Result]:
@@ -88,30 +99,33 @@ class Applier:
                 return writer.remove(name, proposal.fingerprint), Result(f"Deleted {name}.")
 
     async def _run_recorded(self, call_id: str, command: str, limit: int) -> Result:
-        workspace, timeline = self.workspace, self.timeline
-        checkpoints, task = Checkpoints(workspace.root), timeline.history.task
+        timeline = self.timeline
+        note, task = self.jobs.guardian.note, timeline.history.task
+        recording = Recording(self.workspace, note, task, call_id)
 
-        def look() -> survey.Survey:
-            with checkpoints.open() as ledger:
-                return survey.survey(workspace, ledger)
-
-        def record(before: survey.Survey) -> list[Change]:
-            with checkpoints.open() as ledger:
-                if changes := survey.changes_since(before, workspace, ledger):
-                    ledger.record(task, call_id, changes)
-                return changes
+        async def end() -> None:
+            if changes := await self._or_warn(recording.end):
+                timeline.emit(FilesChanged(call_id, "command", tuple(changes)))
+            await tell_of_repairs(timeline, self.workspace)
 
         timeline.emit(Waiting("recording the files, for undo"))
-        before = await self._or_warn(look)
         try:
+            await uninterrupted(self._or_warn(recording.begin))
             return await self.run(call_id, command, limit)
         finally:  # an interrupted command may have changed files too
-            if before and (changes := await self._or_warn(lambda: record(before))):
-                timeline.emit(FilesChanged(call_id, "command", tuple(changes)))
+            await uninterrupted(end())
 
     async def _or_warn(self, work: Callable[[], T]) -> T | None:
         try:
             return await asyncio.to_thread(work)
         except (Problem, OSError) as error:
-            self.timeline.notify(f"This command cannot be undone. {error}", "warning")
+            why = storage.remedy(error) if isinstance(error, OSError) else error
+            self.timeline.notify(f"This command cannot be undone. {why}", "warning")
             return None
+
+
+async def tell_of_repairs(timeline: Timeline, workspace: Workspace) -> None:
+    """Pass on what the record for undo has to say, such as that it was damaged."""
+    with suppress(Problem, OSError):  # whatever needed the record has reported that
+        for note in await asyncio.to_thread(lambda: Checkpoints(workspace.root).take_notes()):
+            timeline.notify(note, "warning")

@@ -10,6 +10,7 @@ from workbench.agent.applying import Applier
 from workbench.agent.approvals import Approvals
 from workbench.agent.permissions import Decision, Review, Unattended
 from workbench.agent.planner import Planner
+from workbench.agent.rebasing import rebased
 from workbench.dialects.spec import Call
 from workbench.events import CallState, TaskEnded, ToolResult
 from workbench.problem import Problem, explain
@@ -95,24 +96,32 @@ class CallRun:
 
     async def _carry_out(self, call: Call, following: list[Call]) -> tuple[Result, Decision]:
         access = self._access()
+        merged: Edit | None = None
         while True:
-            planned = await self._planner.plan(call, access, self._aids)
+            if not merged:
+                planned = await self._planner.plan(call, access, self._aids)
             if isinstance(planned, Result):
                 if planned.offer and not self._planner.read_only:
                     planned = await self._offer(call, planned, planned.offer)
                 return planned, Decision(True)
-            decision = await self._decide(call, planned, following)
+            decision = await self._decide(call, merged or planned, following)
             if not decision.approved:
                 reason = f" They said: {decision.reason}" if decision.reason else ""
                 return Result(f"The user rejected this, so nothing was done.{reason}"), decision
             if isinstance(planned, SecretRead):
                 access.secrets_allowed = True
                 continue
-            final = decision.edited or planned
+            final = decision.edited or merged or planned
             assert not isinstance(final, SecretRead | Trust)
             try:
                 result = await self._applier.apply(call.id, final, access.limit)
             except Stale as stale:
+                if isinstance(final, Edit):
+                    merged = await asyncio.to_thread(rebased, final, self._planner.workspace)
+                if merged and merged.after == merged.before:
+                    return Result(f"The user has just made this change to {merged.path}."), decision
+                if merged:
+                    continue
                 # The model wrote a whole file from the old text; an edit can be placed afresh.
                 if isinstance(planned, Edit) and call.tool != "replace_in_file":
                     known = {planned.path: version(planned.before or "")}

@@ -15,6 +15,7 @@ from workbench.mcp import servers
 from workbench.problem import Problem
 from workbench.tools.proposals import Edit, McpCall, Proposal
 from workbench.tools.tool import Result, Tool, ToolAccess
+from workbench.workspace import attributes
 from workbench.workspace.commands import Job
 from workbench.workspace.paths import Workspace
 
@@ -51,6 +52,8 @@ class Planner:
         if planned.after == planned.before:
             text = f"{planned.path} already has this content, so nothing changed."
             return Result(text, unchanged=True)
+        for caution in await asyncio.to_thread(attributes.warnings, self.workspace, planned.path):
+            planned = planned.repaired(planned.after, caution)  # no fault of the model's
         if call.warning:
             return replace(planned, warnings=(*planned.warnings, call.warning))
         return planned

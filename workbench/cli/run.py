@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from argparse import Namespace
+from itertools import chain
 
 import msgspec
 
@@ -17,6 +18,7 @@ from workbench.session.launch import Launch
 from workbench.session.session import Session
 from workbench.tools import proposals, spelling
 from workbench.visible import counted, one_line
+from workbench.workspace.commands import output_encoding
 from workbench.workspace.output import KEPT_CHARACTERS, Output
 
 PIPE_SECONDS = 120  # for the first byte: the command before the pipe may be a slow test run
@@ -71,7 +73,12 @@ def _piped_input(encoding: str) -> Output:
         if not system.has_input(0, PIPE_SECONDS):
             terminal.note(f"Nothing came in {PIPE_SECONDS} s, so the task goes on without it.")
             return output
-    for text in codecs.iterdecode(iter(lambda: os.read(0, 65536), b""), encoding, "replace"):
+    chunks = iter(lambda: os.read(0, 65536), b"")
+    first = next(chunks, b"")
+    # A piped file starts with the mark that its encoding writes, which a program's output lacks.
+    if not first.startswith("".encode(encoding)):
+        encoding = output_encoding(encoding)
+    for text in codecs.iterdecode(chain([first], chunks), encoding, "replace"):
         output.add(text)
     return output
 

@@ -4,12 +4,15 @@ from workbench import cli
 from workbench.cli import terminal
 from workbench.cli.options import workspace_root
 from workbench.workspace import undo, writes
+from workbench.workspace.checkpoints import Checkpoints
 from workbench.workspace.paths import Workspace
 
 
 def run(options: Namespace) -> int:
     workspace = Workspace(workspace_root(options))
-    writes.tidy(workspace)
+    notes = writes.tidy(workspace)
     reversal = (undo.undo if options.command == "undo" else undo.redo)(workspace)
+    for note in notes + Checkpoints(workspace.root).take_notes():
+        terminal.note(note)
     terminal.say(reversal.report() if reversal else f"There is nothing to {options.command} here.")
     return cli.FAILED if reversal and reversal.failed else cli.FINISHED

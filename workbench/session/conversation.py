@@ -2,7 +2,7 @@
 
 import asyncio
 
-from workbench import aids
+from workbench import aids, storage
 from workbench.agent.aid import Aid
 from workbench.agent.applying import Applier
 from workbench.agent.approvals import Approvals
@@ -20,11 +20,10 @@ from workbench.events import Journalled, Listener, ModelChosen, Notice, TaskEnde
 from workbench.mcp import servers
 from workbench.models.active import ActiveModel
 from workbench.models.warming import Warming
-from workbench.problem import Problem, explain
+from workbench.problem import Problem
 from workbench.session.journal import Journal
 from workbench.tools import catalogue
 from workbench.tools.proposals import Trust
-from workbench.visible import counted
 from workbench.workspace.commands import Jobs
 from workbench.workspace.paths import Workspace
 
@@ -66,9 +65,7 @@ class Conversation:
             self._journal_failing = False
         except OSError as error:
             if not self._journal_failing:
-                text = (
-                    f"The conversation is not being saved: {explain(error)}. Free some disk space."
-                )
+                text = f"The conversation is not being saved: {storage.remedy(error)}"
                 self.timeline.tell(Notice(text, "error"))
             self._journal_failing = True
 
@@ -81,8 +78,7 @@ class Conversation:
         if history.messages and not history.ending:
             self.timeline.abandon_calls("Workbench was closed before this call ended.")
             self.timeline.emit(TaskEnded("interrupted", "Workbench was closed during this task."))
-        skipped = Notice(f"Skipped {counted(damaged, 'damaged line')} in the journal.", "warning")
-        return [skipped] if damaged else []
+        return [Notice(damaged, "warning")] if damaged else []
 
     async def work_on(self, text: str) -> TaskEnded:
         await self._start_servers()

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from io import FileIO
@@ -12,7 +13,7 @@ import msgspec
 from workbench import storage, system
 from workbench.events import Journalled, UserMessage, new_id
 from workbench.problem import Problem, nearest
-from workbench.visible import one_line
+from workbench.visible import counted, one_line
 
 FORMAT = 1
 _decoder: msgspec.json.Decoder[Journalled] = msgspec.json.Decoder(Journalled)
@@ -41,13 +42,38 @@ def listings(root: Path) -> list[Listing]:
     """This workspace's conversations, the latest first."""
     found = []
     for path in _folder(root).glob("*.jsonl"):
-        with path.open("rb") as file:
-            try:
-                header = msgspec.json.decode(file.readline(), type=Header)
-            except (msgspec.DecodeError, UnicodeError):
-                continue
-        found.append(Listing(path.stem, datetime.fromtimestamp(path.stat().st_mtime), header.title))
+        if (title := _title(path)) is not None:
+            found.append(Listing(path.stem, datetime.fromtimestamp(path.stat().st_mtime), title))
     return sorted(found, key=lambda listing: listing.changed, reverse=True)
+
+
+def _title(path: Path) -> str | None:
+    """If the header is damaged, the first message stands in. None if nothing can be read."""
+    with path.open("rb") as file:
+        if header := _header(file.readline()):
+            return header.title
+        title = None
+        for event in filter(None, map(_event, file)):
+            if isinstance(event, UserMessage):
+                return one_line(event.text, 80)
+            title = "(its start is damaged)"
+        return title
+
+
+def _header(line: bytes) -> Header | None:
+    try:
+        return storage.from_json(line, Header)
+    except msgspec.DecodeError:
+        return None
+
+
+def _event(line: bytes) -> Journalled | None:
+    try:
+        return _decoder.decode(line)
+    except (msgspec.DecodeError, UnicodeError):
+        with suppress(msgspec.DecodeError):
+            return storage.from_json(line, Journalled)
+        return None
 
 
 class Journal:
@@ -60,8 +86,8 @@ class Journal:
         self._unwritten = bytearray()
         self._has_header = False
 
-    def resume(self, name: str) -> tuple[list[Journalled], int]:
-        """Go on with an earlier conversation. Returns its events and the count of damaged lines."""
+    def resume(self, name: str) -> tuple[list[Journalled], str]:
+        """Go on with an earlier conversation. Returns its events, and a warning of any damage."""
         known = [listing.id for listing in listings(self._root)]
         if name not in known:
             raise Problem(f"There is no conversation {name} here. {nearest(name, known[:5])}")
@@ -69,18 +95,19 @@ class Journal:
         file = FileIO(path, "a")
         ours = system.try_lock(file.fileno())
         data = path.read_bytes()
-        header, *lines, torn = data.split(b"\n") if b"\n" in data else (data, b"")
+        *lines, torn = data.split(b"\n") if b"\n" in data else (data, b"")
+        header = _header(lines[0])
         try:
-            storage.check_version(path, msgspec.json.decode(header, type=Header).version, FORMAT)
+            storage.check_version(path, header.version if header else FORMAT, FORMAT)
         except Problem:
             file.close()
             raise
-        events = []
-        for line in lines:
-            try:
-                events.append(_decoder.decode(line))
-            except (msgspec.DecodeError, UnicodeError):
-                continue
+        events, damaged = [], []
+        for number, line in enumerate(lines, 1):
+            if event := _event(line):
+                events.append(event)
+            elif line.strip() and not (header and number == 1):
+                damaged.append(str(number))
         self._has_header = True
         if ours:
             file.truncate(len(data) - len(torn))
@@ -88,11 +115,14 @@ class Journal:
         else:  # another instance is writing it, so this one goes on in a copy
             file.close()
             self._unwritten += data.removesuffix(torn)
-        return events, sum(map(bool, lines)) - len(events)
+        if not damaged:
+            return events, ""
+        where = f"{path}, line {', '.join(damaged[:5])}"
+        return events, f"Skipped {counted(len(damaged), 'damaged line')} in the journal: {where}."
 
     def append(self, event: Journalled) -> None:
         """After an OSError the event is still held, and is written with the next one."""
-        self._unwritten += msgspec.json.encode(event) + b"\n"
+        self._unwritten += storage.to_json(event) + b"\n"
         if isinstance(event, UserMessage) and not self._has_header:
             self._unwritten[:0] = (
                 msgspec.json.encode(Header(FORMAT, one_line(event.text, 80))) + b"\n"

@@ -142,7 +142,8 @@ class Session:
                 )
         self._replaced(notices + (await self._conversation.resume(name) if name else []))
         try:
-            await asyncio.to_thread(writes.tidy, self.workspace)
+            for note in await asyncio.to_thread(writes.tidy, self.workspace):
+                self._listener(Notice(note, "warning"))
         except (Problem, OSError) as error:  # the next write reports a store that cannot be used
             logging.getLogger(__name__).debug("Could not tidy the checkpoints: %r", error)
 

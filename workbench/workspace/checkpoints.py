@@ -147,10 +147,6 @@ class Ledger:
             steps.append(step)
         return steps
 
-    def mark(self, steps: list[Step], undone: int) -> None:
-        rows = [(undone, step.id) for step in steps]
-        self.database.executemany("UPDATE steps SET undone = ? WHERE id = ?", rows)
-
     def begin(self, landing: Landing) -> None:
         self.database.execute(
             "INSERT INTO landings VALUES (?, ?, 0)", (landing.token, pack(landing))

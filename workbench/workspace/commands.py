@@ -41,7 +41,7 @@ def environment(root: Path) -> dict[str, str]:
 
 def output_encoding(encoding: str) -> str:
     """Files may be in UTF-16, but no shell prints an encoding in which ASCII is not itself."""
-    return encoding if b"ok\n".decode(encoding, "replace") == "ok\n" else "utf-8"
+    return encoding if "ok\n".encode(encoding).endswith(b"ok\n") else "utf-8"
 
 
 @dataclass(frozen=True, slots=True)

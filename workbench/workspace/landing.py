@@ -34,7 +34,11 @@ class Stale(Problem):
 def alone(workspace: Workspace) -> Iterator["Lander"]:
     """Wait for any other instance's landing, and clear up after one that was killed."""
     checkpoints = Checkpoints(workspace.root)
-    with checkpoints.path.with_suffix(".lock").open("ab") as lock:
+    try:
+        lock = checkpoints.path.with_suffix(".lock").open("ab")
+    except OSError as error:
+        raise Problem(f"Cannot keep the record for undo. {storage.remedy(error)}") from None
+    with lock:
         system.wait_for_lock(lock.fileno())
         lander = Lander(workspace, checkpoints)
         lander.recover()

@@ -40,7 +40,6 @@ _LONGEST_GAP = 1000  # unreadable rows in a row, after which a table is given up
 
 def connect(path: Path) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=60)
-    database.text_factory = lambda data: data.decode(errors="replace")
     try:
         if _version(database) != FORMAT:
             _upgrade(database, path)
@@ -75,7 +74,9 @@ def code(error: Exception) -> int:
 
 
 def is_damage(error: Exception) -> bool:
-    return isinstance(error, UnicodeDecodeError) or code(error) in _DAMAGE
+    # Python reports text that is not UTF-8 as an OperationalError without a code.
+    undecodable = isinstance(error, sqlite3.OperationalError | UnicodeError) and not code(error)
+    return undecodable or code(error) in _DAMAGE
 
 
 def salvage(path: Path) -> str:

@@ -79,20 +79,3 @@ def alike(one: State | None, other: State | None) -> bool:
         return one is other
     bits = 0o170000 if one.is_folder or os.name == "nt" else 0o170777
     return one.digest == other.digest and one.mode & bits == other.mode & bits
-
-
-def restore(path: Path, state: State | None, data: bytes) -> None:
-    is_folder = path.is_dir() and not path.is_symlink()
-    if is_folder and not (state and state.is_folder):
-        path.rmdir()
-    elif state is None or (not is_folder and not stat.S_ISREG(state.mode)):
-        path.unlink(missing_ok=True)
-    if state is None:
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if state.is_folder:
-        path.mkdir(stat.S_IMODE(state.mode), exist_ok=True)
-    elif stat.S_ISLNK(state.mode):
-        path.symlink_to(os.fsdecode(data))
-    else:
-        storage.write_atomically(path, data, stat.S_IMODE(state.mode))

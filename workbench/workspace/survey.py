@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from workbench.problem import Problem
 from workbench.workspace.checkpoints import Ledger
 from workbench.workspace.paths import Workspace
+from workbench.workspace.schema import column
 from workbench.workspace.states import MAX_FILE_BYTES, Change, State, alike
 from workbench.workspace.tree import Walk
 
@@ -29,12 +30,8 @@ class Survey:
 
 def survey(workspace: Workspace, ledger: Ledger, earlier: Survey | None = None) -> Survey:
     """Keep the content of each file that is not ignored. Only changed files are read."""
-    if earlier:
-        known = earlier.found
-    else:
-        rows = ledger.database.execute("SELECT path, stamp, mode, digest FROM survey")
-        known = {path: (stamp, State(mode, digest)) for path, stamp, mode, digest in rows}
-    walk = Walk(workspace)
+    known = earlier.found if earlier else _stored(ledger)
+    walk = Walk(workspace, any_name=True)
     stamps = _stamps(walk)
     found, rows_to_save = {}, []
     for name, stamp in stamps.items():
@@ -43,11 +40,40 @@ def survey(workspace: Workspace, ledger: Ledger, earlier: Survey | None = None) 
             found[name] = entry
         elif state := ledger.capture(workspace.root / name):
             found[name] = stamp, state
-            rows_to_save.append((name, stamp, state.mode, state.digest))
-    ledger.database.executemany("REPLACE INTO survey VALUES (?, ?, ?, ?)", rows_to_save)
-    gone = [(name,) for name in known.keys() - found.keys()]
-    ledger.database.executemany("DELETE FROM survey WHERE path = ?", gone)
+            rows_to_save.append((column(name), stamp, state.mode, state.digest))
+    gone = [(column(name),) for name in known.keys() - found.keys()]
+    run = ledger.database.executemany
+    if ledger.database.execute("SELECT 1 FROM commands").fetchone():
+        # Another instance's command counts on these rows, should that instance be killed.
+        run(
+            "INSERT OR IGNORE INTO outdated SELECT owner, :path, mode, digest "
+            "FROM commands LEFT JOIN survey ON path = :path",
+            [{"path": row[0]} for row in (*rows_to_save, *gone)],
+        )
+    run("REPLACE INTO survey VALUES (?, ?, ?, ?)", rows_to_save)
+    run("DELETE FROM survey WHERE path = ?", gone)
     return Survey(found, set(walk.left_out))
+
+
+def as_it_was(ledger: Ledger, owner: str, left_out: list[str]) -> Survey:
+    """The stored survey from just before an instance's command."""
+    found = _stored(ledger)
+    query = "SELECT path, mode, digest FROM outdated WHERE owner = ?"
+    for path, mode, digest in ledger.database.execute(query, (owner,)):
+        found.pop(os.fsdecode(path), None)
+        if mode:
+            found[os.fsdecode(path)] = "", State(mode, digest)
+    return Survey(found, set(left_out))
+
+
+def _stored(ledger: Ledger) -> dict[str, tuple[str, State]]:
+    rows = ledger.database.execute("SELECT path, stamp, mode, digest FROM survey")
+    return {
+        path if isinstance(path, str) else os.fsdecode(path): (stamp, State(mode, digest))
+        for path, stamp, mode, digest in rows
+        # A damaged row only means that its file is read again.
+        if isinstance(path, str | bytes) and isinstance(mode, int) and isinstance(digest, str)
+    }
 
 
 def changes_since(before: Survey, workspace: Workspace, ledger: Ledger) -> list[Change]:

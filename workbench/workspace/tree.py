@@ -16,7 +16,16 @@ _log = logging.getLogger(__name__)
 class Walk:
     """Names and entries, shallow ones first, never through a link."""
 
-    def __init__(self, workspace: Workspace, folder: str = ".", *, recursive: bool = True) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        folder: str = ".",
+        *,
+        recursive: bool = True,
+        any_name: bool = False,
+    ) -> None:
+        """A name that is not UTF-8 is passed over unless `any_name`, as no model can write it."""
+        self._any_name = any_name
         self._workspace, self._folder, self._recursive = workspace, folder, recursive
         self.left_out: list[str] = []
 
@@ -39,7 +48,9 @@ class Walk:
             above = os.path.join(root, prefix)
             for entry in entries:
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if above + entry.name in private or is_ignored(above, entry.name, is_folder, rules):
+                if above + entry.name in private or is_ignored(
+                    above, entry.name, is_folder, rules, self._any_name
+                ):
                     self.left_out.append(prefix + entry.name)
                     continue
                 yield prefix + entry.name, entry
@@ -61,10 +72,16 @@ def _undecodable(name: str) -> bool:
 
 
 def is_ignored(
-    above: str, name: str, is_folder: bool, rules: tuple[ignores.IgnoreFile, ...]
+    above: str,
+    name: str,
+    is_folder: bool,
+    rules: tuple[ignores.IgnoreFile, ...],
+    any_name: bool = False,
 ) -> bool:
     slash = "/" if is_folder else ""
-    if name in ignores.ALWAYS or name.endswith(PARTIAL_SUFFIX) or _undecodable(name):
+    if name in ignores.ALWAYS or name.endswith(PARTIAL_SUFFIX):
+        return True
+    if not any_name and _undecodable(name):
         return True
     for file in rules:
         if (verdict := file.verdict(above + name + slash, name + slash)) is not None:

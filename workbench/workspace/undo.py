@@ -1,12 +1,15 @@
-"""Taking recorded steps back, and putting them in force again."""
+"""Taking recorded steps back, and putting them in force again. Each lands whole or not at all."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from workbench.problem import Problem, explain
 from workbench.visible import counted
-from workbench.workspace.checkpoints import Checkpoints, Ledger, Step
+from workbench.workspace import landing, recording
+from workbench.workspace.checkpoints import Landing, Ledger, Mark, Step
 from workbench.workspace.paths import Workspace
-from workbench.workspace.states import Change, State, alike, examine, restore
+from workbench.workspace.replay import Replay
+from workbench.workspace.states import Change, State
 
 
 @dataclass
@@ -15,102 +18,117 @@ class Reversal:
 
     changes: list[Change] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)  # path, and why
-    failed: bool = False
+    merged: set[str] = field(default_factory=set)
+    damaged: int = 0  # steps that could not be read
+    failed: str = ""  # why nothing was changed
 
     @property
-    def restored(self) -> list[str]:
-        return sorted({change.path for change in self.changes if not _only_folder(change)})
+    def changed(self) -> list[str]:
+        return [change.path for change in self.changes if not change.only_folder]
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.left or self.damaged or self.failed)
 
     def report(self) -> str:
-        names = self.restored
+        if self.failed:
+            return f"Nothing was changed. {self.failed}"
+        files = [c for c in self.changes if not c.only_folder and c.path not in self.left]
+        restored = [c.path for c in files if c.after and not c.after.is_folder]
+        removed = [c.path for c in files if not c.after or c.after.is_folder]
         lines = [
-            f"Restored {counted(len(names), 'file')}{':' if names else '.'} {', '.join(names)}"
+            f"{verb} {counted(len(names), 'file')}: {', '.join(names)}"
+            for verb, names in (("Restored", restored), ("Removed", removed))
+            if names
         ]
-        lines += [f"Left {path} alone: {why}." for path, why in sorted(self.left.items())]
-        return "\n".join(line.rstrip() for line in lines)
+        changed = set(self.changed)
+        if not changed:
+            lines.append("No file was changed.")
+        if kept := [name for name in restored if name in self.merged]:
+            lines.append(f"Your own edits are kept in {', '.join(kept)}.")
+        for path, why in sorted(self.left.items()):
+            did = f"Took {path} only part of the way" if path in changed else f"Left {path} alone"
+            lines.append(f"{did}: {why}.")
+        if self.damaged:
+            lines.append(f"Passed over {counted(self.damaged, 'step')} whose record is damaged.")
+        return "\n".join(lines)
+
+
+_Plan = tuple[Reversal, Landing]
 
 
 def undo(workspace: Workspace, calls: set[str] | None = None) -> Reversal | None:
     """Take back the given calls, or else the last task. None if there is nothing."""
-    with Checkpoints(workspace.root).open() as ledger:
+
+    def plan(ledger: Ledger) -> _Plan | None:
         every = ledger.steps()
-        live = [step for step in every if not step.undone]
-        steps = [s for s in live if (s.task == live[-1].task if calls is None else s.call in calls)]
+        live = [step for step in reversed(every) if not step.undone]
+        steps = [s for s in live if (s.task == live[0].task if calls is None else s.call in calls)]
         if not steps:
             return None
-        back = [[Change(c.path, c.after, c.before) for c in s.changes] for s in reversed(steps)]
-        return _replay(workspace, ledger, back, steps, max(step.undone for step in every) + 1)
+        replay = Replay(workspace, ledger, [_reversed(step.changes) for step in steps])
+        number = max(step.undone for step in every) + 1
+        marks = [Mark(s.id, number, done) for s, done in zip(steps, replay.done, strict=True)]
+        return _planned(replay, steps, marks)
+
+    return _carry_out(workspace, plan)
 
 
 def redo(workspace: Workspace) -> Reversal | None:
-    with Checkpoints(workspace.root).open() as ledger:
+    def plan(ledger: Ledger) -> _Plan | None:
         every = ledger.steps()
         last = max((step.undone for step in every), default=0)
         steps = [step for step in every if last and step.undone == last]
-        return _replay(workspace, ledger, [s.changes for s in steps], steps, 0) if steps else None
+        if not steps:
+            return None
+        rounds = [s.changes if s.taken_back is None else _reversed(s.taken_back) for s in steps]
+        marks = [Mark(step.id, 0, None) for step in steps]
+        return _planned(Replay(workspace, ledger, rounds), steps, marks)
+
+    return _carry_out(workspace, plan)
 
 
-def revert(workspace: Workspace, path: str, first: State | None, task: str) -> Reversal:
+def revert(workspace: Workspace, path: str, first: State | None, task: str) -> Reversal | None:
     """Put one file back in an earlier state, as a step that can itself be undone."""
-    with Checkpoints(workspace.root).open() as ledger:
-        back = [[Change(path, ledger.capture(workspace.confirm(path)), first)]]
-        reversal = _replay(workspace, ledger, back, [], 0)
-        if reversal.changes:
-            ledger.record(task, task, reversal.changes)
+
+    def plan(ledger: Ledger) -> _Plan:
+        back = Change(path, ledger.capture(workspace.confirm(path)), first)
+        replay = Replay(workspace, ledger, [[back]])
+        changes = replay.changes()
+        return Reversal(changes, replay.left), Landing(changes, task, task)
+
+    return _carry_out(workspace, plan)
+
+
+def _reversed(changes: list[Change]) -> list[Change]:
+    return [change.reversed() for change in changes]
+
+
+def _planned(replay: Replay, steps: list[Step], marks: list[Mark]) -> _Plan:
+    changes, damaged = replay.changes(), sum(step.damaged for step in steps)
+    return Reversal(changes, replay.left, replay.merged, damaged), Landing(changes, marks=marks)
+
+
+def _carry_out(workspace: Workspace, plan: Callable[[Ledger], _Plan | None]) -> Reversal | None:
+    with landing.alone(workspace) as lander:
+        recording.settle(workspace)
+        if not (planned := lander.checkpoints.transact(plan)):
+            return None
+        reversal, whole = planned
+        if not whole.changes and not whole.marks:
+            return reversal
+        try:
+            with lander.checkpoints.open() as ledger:
+                lander.land(whole, lambda state: _content(ledger, state))
+        except landing.Stale as stale:
+            return Reversal(failed=f"{stale.name} was saved just then. Try again.")
+        except OSError as error:
+            return Reversal(failed=f"{explain(error)}. Put that right, then try again.")
         return reversal
 
 
-def _replay(
-    workspace: Workspace, ledger: Ledger, rounds: list[list[Change]], steps: list[Step], mark: int
-) -> Reversal:
-    reversal = Reversal()
-    for changes in _joined(rounds):
-        # Deepest removals first, so that folders are empty; then parents before what they hold.
-        removals = sorted((c for c in changes if not c.after), key=lambda c: c.path, reverse=True)
-        for change in removals + sorted((c for c in changes if c.after), key=lambda c: c.path):
-            try:
-                if change.path not in reversal.left and _apply(workspace, ledger, change):
-                    reversal.changes.append(change)
-            except (Problem, OSError) as error:
-                if not _only_folder(change):  # a folder stays while it holds the user's files
-                    reversal.left[change.path] = explain(error).rstrip(".")
-                    reversal.failed |= isinstance(error, OSError)
-    if not reversal.failed:  # after a full disk, the same undo can be tried again
-        ledger.mark(steps, mark)
-    return reversal
-
-
-def _joined(rounds: list[list[Change]]) -> list[list[Change]]:
-    """Join a path's successive changes, so that an interrupted undo can be run again.
-
-    Where the user edited between two of them, the second goes in a round of its own and is refused.
-    """
-    joined: dict[str, Change] = {}
-    apart: dict[str, Change] = {}
-    for change in (change for changes in rounds for change in changes):
-        earlier = joined.get(change.path)
-        if earlier is None:
-            joined[change.path] = change
-        elif alike(earlier.after, change.before) and change.path not in apart:
-            joined[change.path] = Change(change.path, earlier.before, change.after)
-        else:
-            apart.setdefault(change.path, change)
-    return [list(joined.values()), list(apart.values())]
-
-
-def _apply(workspace: Workspace, ledger: Ledger, change: Change) -> bool:
-    path = workspace.confirm(change.path)
-    now, _ = examine(path)
-    if alike(now, change.after):
-        return False
-    if not alike(now, change.before):
-        raise Problem("it was edited since")
-    data = ledger.content(change.after)
-    if data is None or ledger.content(change.before) is None:
-        raise Problem("it was too large to record")
-    restore(path, change.after, data)
-    return True
-
-
-def _only_folder(change: Change) -> bool:
-    return all(state is None or state.is_folder for state in (change.before, change.after))
+def _content(ledger: Ledger, state: State) -> bytes:
+    data = ledger.content(state)
+    if data is None:
+        raise Problem("A recorded copy could not be read, so nothing was changed. Try again.")
+    return data

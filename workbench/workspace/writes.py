@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from workbench import storage, system
 from workbench.problem import Problem
-from workbench.workspace import landing
+from workbench.workspace import landing, recording
 from workbench.workspace.checkpoints import Checkpoints, Landing, Ledger
 from workbench.workspace.landing import Stale as Stale
 from workbench.workspace.paths import Workspace
@@ -158,5 +158,6 @@ def tidy(workspace: Workspace) -> list[str]:
     if not checkpoints.path.exists():
         return []
     with landing.alone(workspace):
+        recording.settle(workspace)
         checkpoints.transact(Ledger.prune)
     return checkpoints.take_notes()
