@@ -9,6 +9,7 @@ from msgspec import Struct
 from workbench.config import Dialect
 from workbench.dialects.spec import Call
 from workbench.tools.proposals import Proposal
+from workbench.tools.tool import Part, Todo
 from workbench.workspace.states import Change
 
 CallState = Literal["done", "failed", "rejected", "skipped", "interrupted"]
@@ -25,19 +26,12 @@ class _Event(Struct, frozen=True, tag_field="type"):
     pass
 
 
-class Part(Struct, frozen=True):
-    """Some lines of a file, counted from 1."""
-
-    first: int
-    last: int
-    total: int
-
-
 class Attachment(Struct, frozen=True):
     label: str
     text: str
     seen: dict[str, str] = {}
     part: Part | None = None  # None if it is whole, or no file
+    kind: Literal["", "map", "git", "instructions", "todo"] = ""
 
 
 class ModelChosen(_Event, frozen=True, tag="model"):
@@ -60,6 +54,33 @@ class Nudge(_Event, frozen=True, tag="nudge"):
 
     id: str
     text: str
+
+
+class Shown(_Event, frozen=True, tag="shown"):
+    """Text that we put before the model between its steps, such as a file as it is now."""
+
+    id: str
+    attachment: Attachment
+
+
+class Pinned(_Event, frozen=True, tag="pinned"):
+    path: str
+    pinned: bool
+
+
+class TodoList(_Event, frozen=True, tag="todo_list"):
+    """The whole list, in place of the last."""
+
+    items: tuple[Todo, ...]
+
+
+class SubTaskStep(_Event, frozen=True, tag="sub_task_step"):
+    """A call that the sub-task of `call_id` made. The task's own model never sees it."""
+
+    call_id: str
+    call: Call
+    state: CallState
+    output: str
 
 
 class Reply(_Event, frozen=True, tag="reply"):
@@ -111,6 +132,8 @@ class ToolResult(_Event, frozen=True, tag="tool_result"):
     correction: str = ""  # the user's own words, which outlast any compaction
     unchanged: bool = False  # a write of what the file already held
     warned: bool = False  # it landed, but not as written or with a doubt
+    part: Part | None = None  # of the file that was read, if not all
+    lasting: bool = False  # it holds for the rest of the task, as a skill does
 
 
 class CommandEnded(_Event, frozen=True, tag="command_ended"):
@@ -134,6 +157,7 @@ class Compacted(_Event, frozen=True, tag="compacted"):
     dropped: tuple[str, ...] = ()
     summary: str = ""
     kept_from: str = ""
+    carried: tuple[str, ...] = ()  # earlier entries that stay all the same
 
 
 class Rewound(_Event, frozen=True, tag="rewound"):
@@ -197,6 +221,7 @@ class Replaced(_Event, frozen=True, tag="replaced"):
 Journalled = (
     ModelChosen | UserMessage | Nudge | Reply | Proposed | Approved | Declined | FilesChanged
     | ToolResult | CommandEnded | Notice | Compacted | Rewound | TaskEnded
+    | Shown | Pinned | TodoList | SubTaskStep
 )  # fmt: skip
 Passing = (
     Waiting | Token | Prose | CallGrew | CallRead | Discarded | CommandOutput | ContextUse

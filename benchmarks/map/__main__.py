@@ -44,7 +44,7 @@ def ours(root: Path, tokens: int) -> Mapper:
         present = index.stamps(workspace := Workspace(root))
         with index.opened(workspace) as opened:
             opened.refresh(present)
-            return repo_map.whole(opened, present, task, int(tokens * BYTES_PER_TOKEN))[0]
+            return repo_map.whole(opened, present, task, int(tokens * BYTES_PER_TOKEN))
 
     return draw
 
@@ -93,7 +93,8 @@ def measure(source: Path, options: argparse.Namespace) -> None:
         print(
             f"{source.name} ({files:,} files, {len(results)} commits) {name}: names "
             f"{mean(named):.0%}, with signatures {mean(detailed):.0%}, "
-            f"in {mean(sizes):.0f} tokens; first {seconds[0]:.1f} s, then {median(seconds[1:] or seconds):.2f} s",
+            f"in {mean(sizes):.0f} tokens; "
+            f"first {seconds[0]:.1f} s, then {median(seconds[1:] or seconds):.2f} s",
             flush=True,
         )
 

@@ -16,6 +16,10 @@ class Aid(Protocol):
         """Shape the fixed start of the prompt."""
         return style
 
+    def prepare(self) -> None:
+        """Start slow work while the user types. This runs in a thread."""
+        return
+
     def brief(self, message: UserMessage) -> UserMessage:
         """Add to the user's message. This runs in a thread."""
         return message

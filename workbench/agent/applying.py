@@ -12,19 +12,20 @@ from workbench.events import CommandOutput, FilesChanged, Waiting
 from workbench.mcp import servers
 from workbench.problem import Problem
 from workbench.threads import uninterrupted
-from workbench.tools.proposals import Command, Edit, McpCall, Move, Removal, Write
+from workbench.tools.proposals import Command, Edit, McpCall, Move, Removal, StopJob, Write
 from workbench.tools.read_file import JOB_PREFIX
 from workbench.tools.tool import Result, version
 from workbench.workspace import attributes, textfile
 from workbench.workspace.checkpoints import Checkpoints
 from workbench.workspace.commands import Jobs
-from workbench.workspace.output import Output
+from workbench.workspace.output import Output, Shelf
 from workbench.workspace.paths import Workspace
 from workbench.workspace.recording import Recording
 from workbench.workspace.states import Change
 from workbench.workspace.writes import Writer
 
 T = TypeVar("T")
+_START_SECONDS = 1.5  # for a background command to say that it is up, or to fail
 
 
 @dataclass(frozen=True)
@@ -34,37 +35,57 @@ class Applier:
     jobs: Jobs
     servers: dict[str, servers.Server]
     command_seconds: int
+    shelf: Shelf
 
-    async def apply(self, call_id: str, proposal: Write | Command | McpCall, limit: int) -> Result:
+    async def apply(
+        self, call_id: str, proposal: Write | Command | StopJob | McpCall, limit: int
+    ) -> Result:
         """Raises Stale if the disk is no longer what the review showed."""
         if isinstance(proposal, Command):
-            return await self._run_recorded(call_id, proposal.command, limit)
+            return await self._run_recorded(call_id, proposal, limit)
+        if isinstance(proposal, StopJob):
+            await self.jobs.background[proposal.number].stop()
+            return Result(f"Stopped {JOB_PREFIX}{proposal.number}.")
         if isinstance(proposal, McpCall):
             self.timeline.emit(Waiting(f"waiting for the MCP server {proposal.server}"))
             server = servers.find(self.servers, proposal.server, proposal.tool)
             text, ok = await server.call(proposal.tool, proposal.arguments, proposal.uri)
-            output = Output()
+            output = Output(keeps_whole=True)
             output.add(text)
-            return Result(output.digest(limit), ok)
+            return Result(self.shelf.digest(output, limit), ok)
         return await uninterrupted(self._land(call_id, proposal))
 
     async def run(self, call_id: str, command: str, limit: int) -> Result:
-        """Run a command with no record for undo."""
-        seconds, emit = self.command_seconds, self.timeline.emit
+        """Run a command that is not the model's, with no record for undo."""
+        return await self._run(call_id, Command(command, ""), limit, by_model=False)
+
+    async def _run(self, call_id: str, command: Command, limit: int, by_model: bool) -> Result:
+        seconds, emit = command.seconds or self.command_seconds, self.timeline.emit
         emit(Waiting("running a command"))
         job, ending = await self.jobs.run(
-            command, seconds, lambda text: emit(CommandOutput(call_id, text))
+            command.command,
+            min(_START_SECONDS, seconds) if command.background else seconds,
+            lambda text: emit(CommandOutput(call_id, text)),
+            leave=command.background,
         )
+        job.by_model = by_model
         later = f"Read its later output with read_file, path {JOB_PREFIX}{job.number}."
         if ending == "timed out":
-            status = f"Timed out: killed after {seconds} s (the `command_timeout` setting)."
+            whose = "as you asked" if command.seconds else "the `command_timeout` setting"
+            status = f"Timed out: killed after {seconds} s ({whose})."
+        elif ending == "background" and command.background:
+            status = f"It runs in the background. {later}"
+            if command.seconds:
+                job.stop_in(max(seconds - _START_SECONDS, 0))
         elif ending == "background":
             status = f"The user left it running in the background. {later}"
         elif job.running:
             status = f"Exit code {job.exit_code}. A child still runs. {later}"
         else:
             status = f"Exit code {job.exit_code}."
-        output = job.output.digest(min(limit, 15_800) - len(status))
+        # The user's own output may be private, so the model cannot page it.
+        digest = self.shelf.digest if by_model else Output.digest
+        output = digest(job.output, min(limit, 15_800) - len(status))
         ok = ending == "background" or (ending == "exited" and job.exit_code == 0)
         return Result(f"{status}\n{output}".rstrip(), ok)
 
@@ -98,7 +119,7 @@ class Applier:
             case Removal():
                 return writer.remove(name, proposal.fingerprint), Result(f"Deleted {name}.")
 
-    async def _run_recorded(self, call_id: str, command: str, limit: int) -> Result:
+    async def _run_recorded(self, call_id: str, command: Command, limit: int) -> Result:
         timeline = self.timeline
         note, task = self.jobs.guardian.note, timeline.history.task
         recording = Recording(self.workspace, note, task, call_id)
@@ -111,7 +132,7 @@ class Applier:
         timeline.emit(Waiting("recording the files, for undo"))
         try:
             await uninterrupted(self._or_warn(recording.begin))
-            return await self.run(call_id, command, limit)
+            return await self._run(call_id, command, limit, by_model=True)
         finally:  # an interrupted command may have changed files too
             await uninterrupted(end())
 

@@ -11,6 +11,7 @@ from workbench.agent.approvals import Approvals
 from workbench.agent.permissions import Decision, Review, Unattended
 from workbench.agent.planner import Planner
 from workbench.agent.rebasing import rebased
+from workbench.context.working_set import output_bytes
 from workbench.dialects.spec import Call
 from workbench.events import CallState, TaskEnded, ToolResult
 from workbench.problem import Problem, explain
@@ -36,8 +37,8 @@ class CallRun:
         self._spoilt: set[str] = set()  # the paths of the calls that did not go through
         self._troubled = self._must_hear = False
         self._later: dict[str, Proposal] = {}
-        self._limit = planner.context.spare_bytes(_OUTPUT_SHARE)
-        self._left = planner.context.spare_bytes(_REPLY_SHARE)
+        self._limit = output_bytes(planner.context, _OUTPUT_SHARE)
+        self._left = output_bytes(planner.context, _REPLY_SHARE)
 
     async def run(self, calls: list[Call]) -> None:
         for at, call in enumerate(calls):

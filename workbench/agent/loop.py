@@ -15,6 +15,7 @@ from workbench.agent.planner import Planner
 from workbench.agent.recovery import Recovery
 from workbench.agent.repetition import CallWatch
 from workbench.agent.timeline import Timeline
+from workbench.context import briefing
 from workbench.context.context import Context
 from workbench.dialects.spec import Call
 from workbench.events import FilesChanged, TaskEnded, UserMessage
@@ -72,6 +73,7 @@ class Task:
     async def _work(self) -> TaskEnded:
         for _ in range(self._max_steps):
             await self._deliver_queued()
+            await briefing.catch_up(self._agent.context, self._timeline.emit)
             ending = await self._step()
             if not self._agent.inbox.queued and not await self._follow_up(ending) and ending:
                 return ending

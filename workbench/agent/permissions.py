@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from workbench import storage
 from workbench.agent.rules import Rule, allow
 from workbench.problem import Problem
-from workbench.tools.proposals import Proposal, Trust, Write
+from workbench.tools.proposals import Proposal, StopJob, Trust, Write
 
 Approve = Literal["ask", "writes", "all"]
 Scope = Literal["conversation", "project"]
@@ -64,6 +64,8 @@ class Permissions:
         return [(scope, rule) for scope, rules in scoped.items() for rule in rules]
 
     def allows(self, proposal: Proposal) -> bool:
+        if isinstance(proposal, StopJob) and proposal.own:
+            return True
         by_flag = self._approve == "all" or (
             self._approve == "writes" and isinstance(proposal, Write)
         )

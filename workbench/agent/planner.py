@@ -1,7 +1,7 @@
 """From a call to a result or a proposal. Nothing here changes anything."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -30,12 +30,14 @@ class Planner:
     servers: dict[str, servers.Server]
     tools: dict[str, Tool]
     read_only: bool = False
+    sub_task: Callable[[str, str], Awaitable[Result]] | None = None  # of a call id and a question
 
     def kind(self, call: Call) -> str:
         return self.tools[call.tool].kind if call.tool in self.tools else ""
 
     def access(self, limit: int) -> ToolAccess:
-        return ToolAccess(self.workspace, limit, self.context.history.seen, self.jobs)
+        seen, outputs = self.context.history.seen, self.context.shelf.outputs
+        return ToolAccess(self.workspace, limit, seen, self.jobs, outputs)
 
     async def plan(self, call: Call, access: ToolAccess, aids: Sequence[Aid]) -> Result | Proposal:
         if call.fault:
@@ -43,6 +45,8 @@ class Planner:
         if self.read_only and self.kind(call) in ("write", "run"):
             raise Problem(_PLAN_MODE)
         planned = await asyncio.to_thread(self.tools[call.tool].plan, call.arguments, access)
+        if isinstance(planned, Result) and planned.sub_task and self.sub_task:
+            return await self.sub_task(call.id, planned.sub_task)
         if isinstance(planned, McpCall):
             servers.find(self.servers, planned.server, planned.tool)
         if not isinstance(planned, Edit):
@@ -65,4 +69,5 @@ class Planner:
         if call.tool in self.tools:
             return f"{call.fault} Write it as:\n{asking.form(dialect, self.tools[call.tool].spec)}"
         example = asking.form(dialect, self.tools["read_file"].spec)
-        return f"{call.fault} The tools are {', '.join(self.tools)}. For example:\n{example}"
+        names = ", ".join(spec.name for spec in self.context.prompt().offered())
+        return f"{call.fault} The tools are {names}. For example:\n{example}"

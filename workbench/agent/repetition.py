@@ -10,7 +10,8 @@ from workbench.visible import one_line
 
 MAX_FAILED_REPLIES = 7
 _CORRECTED_AT, _STOPPED_AT = 2, 3
-_VOLATILE = re.compile(r"\d+\.\d+|\d+ ?ms\b|\d\d:\d\d:\d\d|0x[\da-f]+")  # timings and addresses
+# Timings, addresses, and the path of an output that was cut.
+_VOLATILE = re.compile(r"\d+\.\d+|\d+ ?ms\b|\d\d:\d\d:\d\d|(0x|output:)[\da-f]+")
 _WINDOW, _CHECK_EVERY, _PROBE = 6000, 100, 24
 _MIN_ROUNDS, _MIN_SPAN = 4, 500
 

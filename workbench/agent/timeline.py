@@ -13,6 +13,7 @@ from workbench.events import (
     Listener,
     Notice,
     Nudge,
+    TodoList,
     ToolResult,
     new_id,
 )
@@ -51,7 +52,11 @@ class Timeline:
             correction=said,
             unchanged=result.unchanged,
             warned=result.warned,
+            part=result.part,
+            lasting=result.lasting,
         )
+        if result.todo is not None:
+            self.emit(TodoList(result.todo))
         self.emit(event)
         return event
 

@@ -9,7 +9,7 @@ from workbench.aids.early_stop import EarlyStop
 from workbench.aids.examples import Examples
 from workbench.aids.handover import Handover
 from workbench.aids.mending import Mending
-from workbench.aids.project_map import ProjectMap
+from workbench.aids.project_map import FileList, ProjectMap
 from workbench.aids.testing import Testing
 from workbench.config import Config
 from workbench.models import profiles
@@ -23,7 +23,7 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
     every: dict[profiles.Aid, Aid] = {
         "examples": Examples(coached, native=model.dialect == "native"),
         "handover": Handover(context, planner.workspace, small),
-        "map": ProjectMap(context.history, planner.workspace, small),
+        "map": FileList(context) if small else ProjectMap(context),
         "early_stop": EarlyStop(),
         "code_blocks": CodeBlocks(context, planner),
         "mending": Mending(context),
@@ -32,5 +32,5 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
         "tests": Testing(context, agent.approvals, agent.applier, config),
     }
     if not small:  # these would hold a strong model back
-        del every["mending"], every["coaching"]
+        del every["examples"], every["mending"], every["coaching"]
     return [aid for name, aid in every.items() if model.profile.uses(name)]

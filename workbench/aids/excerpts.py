@@ -2,10 +2,32 @@
 
 from workbench.code import syntax
 from workbench.context import task_names
+from workbench.context.mentions import of_file
+from workbench.events import Attachment
+from workbench.tools.list_code_definition_names import outline
+from workbench.tools.tool import within
 from workbench.workspace import textfile
 
 _LONGEST_DEFINITION = 60
 _AROUND = 3
+_OUTLINE_BYTES = 2000
+
+
+def in_short(name: str, content: str, task: str, line: int, limit: int) -> Attachment:
+    """The lines that the task points at, if they fit, or else an outline."""
+    lines = textfile.lines(content)
+    part = lines_for(name, content, task, line)
+    if part and len("".join(lines[part.start : part.stop]).encode()) <= limit:
+        return of_file(name, content, 2 * limit, part.start + 1, part.stop)
+    rows, limit = outline(name, content), min(limit, _OUTLINE_BYTES)
+    if within(rows, limit) != rows:
+        rows = [row for row in rows if not row.startswith("    ")]
+    start = [textfile.plain(line).rstrip()[:200] for line in lines[:15]]
+    what = "outline" if rows else "start"
+    shown = within(rows or start, limit)
+    if len(shown) < len(rows):
+        shown.append("  …")
+    return Attachment(f"{name} [only the {what} of its {len(lines)} lines]", "\n".join(shown))
 
 
 def lines_for(name: str, content: str, task: str, line: int) -> range | None:

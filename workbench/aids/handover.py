@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from workbench.agent.aid import Aid
 from workbench.aids import excerpts
 from workbench.code import syntax
-from workbench.context import task_names
+from workbench.context import task_names, views
 from workbench.context.context import Context
 from workbench.context.mentions import of_file
 from workbench.events import Attachment, UserMessage
 from workbench.problem import Problem
+from workbench.tools.tool import version
 from workbench.workspace import textfile
 from workbench.workspace.paths import Workspace, is_secret
 from workbench.workspace.tree import Walk
@@ -30,6 +31,7 @@ _ASCII_PATH = re.compile(_PATH.pattern, re.ASCII)
 _LINE = re.compile(r"(.*?)(?::(\d{1,7}))(?::\d+)?")
 _MAX_QUOTING_FILES = 2
 _FEW_FILES = 3
+_LONG = 8000  # bytes from which a file that is only mentioned is not worth its room
 _LONG_FOR_SMALL_MODELS = 1000  # bytes that one copies without slips, in a bearable time
 _LIBRARY = re.compile(r"site-packages|node_modules|/lib/python")
 
@@ -44,25 +46,25 @@ class Handover(Aid):
         used = sum(len(text.encode()) for text in (message.text, *(a.text for a in given)))
         limit = min(self._context.spare_bytes(_SHARE) - used, _MAX_BYTES)
         evidence = "\n".join([message.text, *(a.text for a in given if not a.seen)])
-        shown = {
-            attachment.text
-            for entry in history.entries
-            if isinstance(entry, UserMessage) and entry.id not in history.dropped
-            for attachment in entry.attachments
-        }
+        shown = {attachment.text for attachment in views.attachments(history)}
         found = self._files(evidence, limit, {name for a in given for name in a.seen})
         return replace(message, attachments=(*(a for a in found if a.text not in shown), *given))
 
     def _files(self, text: str, limit: int, done: set[str]) -> list[Attachment]:
         attachments: list[Attachment] = []
+        in_view = {(v.name, v.version) for v in views.views(self._context.history) if not v.part}
         for name, line in _Finder(self._workspace, text).candidates(not done, self._small):
             content = None if name in done else _readable(self._workspace, name)
             done.add(name)
             if content is None or limit < 300:
                 continue
             size = len(content.encode())
-            long = size > (min(limit, _LONG_FOR_SMALL_MODELS) if self._small else limit)
-            if long and (part := excerpts.lines_for(name, content, text, line)):
+            long = size > min(limit, _LONG_FOR_SMALL_MODELS if self._small else _LONG)
+            if not self._small and (name, version(content)) in in_view:
+                continue
+            if long and not self._small:
+                attachments.append(excerpts.in_short(name, content, text, line, min(limit, _LONG)))
+            elif long and (part := excerpts.lines_for(name, content, text, line)):
                 attachments.append(of_file(name, content, limit, part.start + 1, part.stop))
             elif size <= limit:
                 attachments.append(of_file(name, content, 2 * limit))

@@ -91,11 +91,10 @@ def has_grammar(path: str) -> bool:
 
 def definitions(path: str, text: str) -> list[Definition]:
     """Top-level definitions and their members, in order. `text` has LF line ends."""
-    grammar = _GRAMMARS.get(PurePosixPath(path).suffix.lower())
-    if not grammar or len(text) > MAX_CHARACTERS:
+    if not (root := tree(path, text)):
         return []
     found, lines = [], text.split("\n")
-    stack = [(_parse(grammar, text), "", False)]
+    stack = [(root, "", False)]
     while stack:
         node, owner, in_class = stack.pop()
         if name := _name(node):
@@ -112,6 +111,11 @@ def definitions(path: str, text: str) -> list[Definition]:
         if node.type not in _LAMBDAS:
             stack += [(child, owner, in_class) for child in reversed(node.named_children)]
     return found
+
+
+def tree(path: str, text: str) -> "Node | None":
+    grammar = _GRAMMARS.get(PurePosixPath(path).suffix.lower())
+    return _parse(grammar, text) if grammar and len(text) <= MAX_CHARACTERS else None
 
 
 def fault(path: str, text: str) -> str:

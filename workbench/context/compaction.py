@@ -1,47 +1,46 @@
 """Making room in the context. It costs the server's cache, so it is rare and frees a lot."""
 
-from contextlib import aclosing, suppress
+import asyncio
+from collections.abc import Iterator
 
-from msgspec.structs import replace
-
+from workbench.context import summary, working_set
 from workbench.context.context import Context
 from workbench.context.history import Entry, id_of
 from workbench.context.prompt import BULK, is_bulky
+from workbench.context.views import attachment_keys, images_key
 from workbench.events import (
     Compacted,
     Listener,
     Notice,
     Nudge,
     Reply,
+    Shown,
     ToolResult,
     UserMessage,
     Waiting,
+    new_id,
 )
-from workbench.models.chat import Message, ServerProblem
 from workbench.problem import Problem
-from workbench.visible import counted, one_line
+from workbench.visible import counted
 
-_TARGET = 0.6
-_SUMMARY_TOKENS = 400
-_ASK = (
-    "Summarise the work so far in under 150 words: what is done, what you learnt, what is left. "
-    "Use no tools."
-)
+_TALK_SHARE = 0.3  # of the room; once the words and stubs take more, they are summarised
+_ASKED_SHARE = 0.5  # what /compact leaves to the working set
 
 
 async def make_room(context: Context, emit: Listener) -> bool:
     """Bring the next request within the budget. True if anything had to go."""
-    limit = context.room
+    limit, history = context.room, context.history
     if context.used() <= limit:
         return False
-    entries = context.history.entries
-    in_hand = _in_hand(entries)
-    _drop(context, emit, [e for e in entries if id_of(e) not in in_hand], limit * _TARGET)
+    old = history.entries[: _last_turn(history.entries)]
+    if _bare_size(context, old) > limit * _TALK_SHARE and summary.saves_room(context, old):
+        await _summarise(context, emit, len(old), limit)
+    else:
+        await _drop_stale(context, emit)
     if context.used() > limit:
-        await summarise(context, emit, only_if_useful=True)
-    _drop(context, emit, context.history.entries, limit)
-    if context.used() > limit:
-        await summarise(context, emit, keep_last=False, only_if_useful=True)
+        _drop_oldest(context, emit)
+    if context.used() > limit and summary.saves_room(context, history.entries):
+        await _summarise(context, emit, len(history.entries), limit)
     if (used := context.used()) > limit:
         raise Problem(
             f"The conversation needs about {used:,} tokens, and this model's context has room for "
@@ -50,105 +49,118 @@ async def make_room(context: Context, emit: Listener) -> bool:
     return True
 
 
-def _in_hand(entries: list[Entry]) -> set[str]:
-    """What goes last: what the model has not answered yet, its latest file and latest failure."""
-    replies = [at for at, entry in enumerate(entries) if isinstance(entry, Reply)]
-    fresh = entries[replies[-1] + 1 :] if replies else entries[-1:]
-    files = [
-        e
-        for e in entries
-        if (isinstance(e, ToolResult) and e.tool == "read_file" and e.ok)
-        or (isinstance(e, UserMessage) and e.attachments)
-    ]
-    failures = [e for e in entries if isinstance(e, ToolResult) and e.state == "failed"]
-    return {id_of(entry) for entry in (*fresh, *files[-1:], *failures[-1:])}
+async def summarise(context: Context, emit: Listener, focus: str = "") -> None:
+    """Put a summary in place of the whole conversation, at the user's wish."""
+    room = int(context.room * _ASKED_SHARE)
+    await _summarise(context, emit, len(context.history.entries), room, focus)
 
 
-def _has_bulk(entry: Entry) -> bool:
-    match entry:
-        case Reply():
-            return bool(entry.thinking) or any(map(is_bulky, entry.calls))
-        case ToolResult():
-            return len(entry.output) > BULK + len(entry.correction)
-        case UserMessage():
-            return bool(entry.attachments or entry.images)
-    return False
+def _last_turn(entries: list[Entry]) -> int:
+    starts = [at for at, entry in enumerate(entries) if isinstance(entry, Reply | UserMessage)]
+    return starts[-1] if starts else 0
 
 
-def _drop(context: Context, emit: Listener, candidates: list[Entry], target: float) -> None:
-    """Take the bulk from entries, oldest first, until the request is down to the target."""
-    prompt, meter = context.prompt(), context.meter
-    before = used = context.used()
-    dropped = []
-    for entry in candidates:
-        name = id_of(entry)
-        if used > target and name not in context.history.dropped and _has_bulk(entry):
-            whole, short = (meter.of_messages(prompt.messages([entry], d)) for d in ((), (name,)))
-            used -= whole - short
-            dropped.append(name)
+def _bulk(entries: list[Entry]) -> Iterator[str]:
+    """The keys of all that can be dropped, oldest first."""
+    for entry in entries:
+        match entry:
+            case Reply() if entry.thinking or any(map(is_bulky, entry.calls)):
+                yield entry.id
+            case ToolResult() if len(entry.output) > BULK + len(entry.correction):
+                yield entry.call_id
+            case ToolResult(tool="read_file") if entry.seen:  # however short, it goes out of date
+                yield entry.call_id
+            case Shown():
+                yield entry.id
+            case UserMessage():
+                yield from (key for key, _ in attachment_keys(entry))
+                if entry.images:
+                    yield images_key(entry)
+
+
+def _keys(entries: list[Entry]) -> set[str]:
+    return {*map(id_of, entries), *_bulk(entries)}
+
+
+def _size(context: Context, entries: list[Entry], dropped: set[str]) -> int:
+    return context.meter.of_request(context.prompt().request(entries, dropped))
+
+
+def _bare_size(context: Context, entries: list[Entry]) -> int:
+    dropped = context.history.dropped | set(_bulk(entries))
+    return context.meter.of_messages(context.prompt().messages(entries, dropped))
+
+
+async def _drop_stale(context: Context, emit: Listener) -> None:
+    history, before = context.history, context.used()
+    in_hand = _keys(working_set.unanswered(history.entries))
+    stale = [key for key in _bulk(history.entries) if key not in in_hand]
+    used = _size(context, history.entries, history.dropped | set(stale))
+    kept = await asyncio.to_thread(working_set.choose, context, in_hand, used, context.room)
+    if dropped := [key for key in stale if key not in kept.keys and key not in history.dropped]:
+        emit(Compacted(tuple(dropped)))
+        _show(kept, emit)
+        emit(Notice(_dropping(dropped, before - context.used()) + _keeping(kept)))
+
+
+def _drop_oldest(context: Context, emit: Listener) -> None:
+    """The last resort, which spares nothing."""
+    history, before = context.history, context.used()
+    dropped: list[str] = []
+    for key in _bulk(history.entries):
+        if key not in history.dropped:
+            dropped.append(key)
+            if _size(context, history.entries, history.dropped | set(dropped)) <= context.room:
+                break
     if dropped:
         emit(Compacted(tuple(dropped)))
-        emit(
-            Notice(
-                f"The context was full. Dropped thinking and output from "
-                f"{counted(len(dropped), 'earlier message')}, about {before - used:,} tokens."
-            )
-        )
+        emit(Notice(_dropping(dropped, before - context.used())))
 
 
-async def summarise(
-    context: Context, emit: Listener, *, keep_last: bool = True, only_if_useful: bool = False
+async def _summarise(
+    context: Context, emit: Listener, cut: int, room: int, focus: str = ""
 ) -> None:
-    """Put a summary in place of the older entries. The user's own words are kept as they are."""
-    history, meter = context.history, context.meter
-    starts = [at for at, e in enumerate(history.entries) if isinstance(e, Reply | UserMessage)]
-    cut = starts[-1] if starts and keep_last else len(history.entries)
-    old, kept = history.entries[:cut], history.entries[cut:]
-    words = _users_words(context, kept)
-    size = meter.of_messages(context.prompt().messages(old, history.dropped))
-    if not old or (only_if_useful and size < meter.of_text(words) + _SUMMARY_TOKENS * 1.5):
-        return
+    """The entries before `cut` give way to a summary, but for the working set."""
+    history, before = context.history, context.used()
+    old, rest = history.entries[:cut], history.entries[cut:]
     emit(Waiting("summarising the conversation"))
-    summary = await _ask_for_summary(context, old)
-    steps = [f"{e.tool} {e.subject}: {e.state}" for e in old if isinstance(e, ToolResult)][-12:]
-    parts = ["The earlier conversation was shortened.", summary, "\n".join(steps), words]
-    text = "\n\n".join(filter(None, parts))
-    emit(Compacted(summary=text, kept_from=id_of(kept[0]) if kept else ""))
-    emit(Notice(f"Summarised the earlier conversation, about {size:,} tokens."))
-
-
-def _users_words(context: Context, kept: list[Entry]) -> str:
-    """All that the user said in this task, and from before it what a fifth of the room holds."""
-    history, still_shown = context.history, {id_of(entry) for entry in kept}
-    spare, earlier = context.room // 5, False
-    said: list[str] = []
-    for event in reversed(history.events):
-        if isinstance(event, UserMessage | ToolResult) and id_of(event) not in still_shown:
-            text = event.text if isinstance(event, UserMessage) else event.correction
-            if earlier:
-                text = one_line(text, 400)
-                spare -= context.meter.of_text(text)
-            if text and spare >= 0:
-                said.append(text)
-        earlier = earlier or (isinstance(event, UserMessage) and event.id == history.task)
-    return "\n- ".join(["The user said, oldest first:", *reversed(said)]) if said else ""
-
-
-async def _ask_for_summary(context: Context, old: list[Entry]) -> str:
-    request = context.prompt().request(old, context.history.dropped)
-    request = replace(
-        request,
-        messages=[*request.messages, Message("user", _ASK)],
-        options=request.options | {"num_predict": _SUMMARY_TOKENS},
-        think=False if "thinking" in context.model.info.abilities else None,
+    # As they stand, the server has them in its cache.
+    fits = _size(context, old, history.dropped) <= context.room
+    unsent = history.dropped if fits else history.dropped | set(_bulk(old))
+    text = await summary.write(context, old, unsent, focus)
+    used = _size(context, [Nudge("", text), *rest], history.dropped)
+    kept = await asyncio.to_thread(working_set.choose, context, _keys(rest), used, room)
+    owners = {key.partition("/")[0] for key in kept.keys}
+    carried = [entry for entry in old if id_of(entry) in owners]
+    emit(
+        Compacted(
+            tuple(key for key in _bulk(carried) if key not in kept.keys),
+            text,
+            id_of(rest[0]) if rest else "",
+            tuple(map(id_of, carried)),
+        )
     )
-    reader = context.reader()
-    # Without the model's summary, the list of steps and the user's words still stand.
-    with suppress(ServerProblem):
-        async with aclosing(context.model.client.chat(request)) as chunks:
-            async for chunk in chunks:
-                reader.feed(chunk.content)
-    reader.close(normally=True)
-    earlier = [entry.text for entry in old[:1] if isinstance(entry, Nudge)]
-    summary = Reply("", tuple(reader.draft.parts)).prose or "".join(earlier)
-    return summary[: _SUMMARY_TOKENS * 4]
+    _show(kept, emit)
+    freed = max(before - context.used(), 0)
+    emit(
+        Notice(f"Summarised the earlier conversation: about {freed:,} tokens less.{_keeping(kept)}")
+    )
+
+
+def _show(kept: working_set.Kept, emit: Listener) -> None:
+    # The most wanted comes last: it is the likeliest to change, and the prompt before it is cached.
+    for attachment in reversed(kept.afresh):
+        emit(Shown(new_id(), attachment))
+
+
+def _dropping(keys: list[str], tokens: int) -> str:
+    messages = counted(len({key.partition("/")[0] for key in keys}), "earlier message")
+    return (
+        f"The context was full. Dropped thinking and output from {messages}, "
+        f"about {max(tokens, 0):,} tokens."
+    )
+
+
+def _keeping(kept: working_set.Kept) -> str:
+    more = f" and {len(kept.files) - 6} more" if len(kept.files) > 6 else ""
+    return f" Kept {', '.join(kept.files[:6])}{more}." if kept.files else ""

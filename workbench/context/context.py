@@ -1,5 +1,9 @@
 """What the next request holds, and what it costs."""
 
+import copy
+from collections.abc import Mapping
+
+from workbench.code.indexer import Indexer
 from workbench.context import budget
 from workbench.context.history import History
 from workbench.context.prompt import Prompt, Style
@@ -10,11 +14,18 @@ from workbench.models.active import ActiveModel
 from workbench.models.chat import Request
 from workbench.problem import Problem
 from workbench.visible import one_line
+from workbench.workspace.commands import Job
+from workbench.workspace.output import Shelf
+from workbench.workspace.paths import Workspace
 
 
 class Context:
-    def __init__(self, history: History, tools: Toolset) -> None:
-        self.history, self.tools = history, tools
+    def __init__(
+        self, history: History, tools: Toolset, workspace: Workspace, jobs: Mapping[int, Job]
+    ) -> None:
+        self.history, self.tools, self.workspace, self.jobs = history, tools, workspace, jobs
+        self.indexer = Indexer(workspace)
+        self.shelf = Shelf()
         self.active: ActiveModel | None = None
         self.style = Style()
         self.extras: dict[str, str] = {}  # for the system prompt, by their source
@@ -34,6 +45,13 @@ class Context:
         if not self.active or self.active.info.name != model.info.name:
             self.meter = budget.Meter()
         self.active = model
+
+    def afresh(self, history: History, tools: Toolset) -> "Context":
+        """The same model and standing instructions, for another history."""
+        other = copy.copy(self)
+        other.history, other.tools, other.style = history, tools, Style()
+        other.extras = {k: text for k, text in self.extras.items() if not k.startswith("mcp ")}
+        return other
 
     def prompt(self) -> Prompt:
         return Prompt(self.model, self.tools, self.extras.values(), self.style)

@@ -1,19 +1,26 @@
 """What the model knows, worked out from the events and in no dialect."""
 
+from collections.abc import Collection
+
 from workbench.dialects.spec import Call
 from workbench.events import (
     Compacted,
+    FilesChanged,
     Journalled,
     ModelChosen,
     Nudge,
+    Pinned,
     Reply,
     Rewound,
+    Shown,
     TaskEnded,
+    TodoList,
     ToolResult,
     UserMessage,
 )
+from workbench.tools.tool import Todo
 
-Entry = UserMessage | Nudge | Reply | ToolResult
+Entry = UserMessage | Nudge | Reply | ToolResult | Shown
 
 
 def id_of(entry: Entry) -> str:
@@ -34,6 +41,12 @@ class History:
         self.open_calls: dict[str, Call] = {}
         self.messages: list[UserMessage] = []
         self.ending: TaskEnded | None = None  # None while a task is under way
+        self.todo: tuple[Todo, ...] = ()
+        self.pinned: list[str] = []
+        self.edited: set[str] = set()  # the files that this task changed, or tried to
+        self._replies = 0
+        self._entered: dict[str, tuple[int, str]] = {}  # after how many replies, and in which task
+        self._touched: dict[str, int] = {}
 
     @property
     def task(self) -> str:
@@ -48,6 +61,17 @@ class History:
         """All since the task began, across its questions and answers."""
         return self.events[self._task_start :]
 
+    def age(self, key: str) -> int:
+        """The replies since an entry, or one of its attachments, came in."""
+        return self._replies - self._entered[key.partition("/")[0]][0]
+
+    def is_of_this_task(self, key: str) -> bool:
+        return self._entered.get(key.partition("/")[0], (0, ""))[1] == self.task
+
+    def idle(self, name: str) -> int:
+        """The replies since the model or the user last did anything with a file."""
+        return self._replies - self._touched.get(name, 0)
+
     def apply(self, event: Journalled) -> None:
         if isinstance(event, Rewound):
             self._rewind(event.message_id)
@@ -59,25 +83,49 @@ class History:
             case UserMessage():
                 if event.task != self.task:
                     self._task_start = len(self.events) - 1
+                    self.edited = set()
                 self.messages.append(event)
                 self.ending = None
                 for attachment in event.attachments:
                     self.seen |= attachment.seen
+                    self._touch(attachment.seen)
+            case Shown():
+                self.seen |= event.attachment.seen
             case Reply():
+                self._replies += 1
+                writes = [c for c in event.calls if {"diff", "content"} & c.arguments.keys()]
+                self._touch([c.arguments.get("path", "").removeprefix("./") for c in writes], True)
                 self.open_calls |= {call.id: call for call in event.calls}
             case ToolResult():
                 self.open_calls.pop(event.call_id, None)
                 self.seen |= event.seen
+                self._touch(event.seen)
+            case FilesChanged(cause="write"):
+                self._touch([change.path for change in event.changes], True)
+            case TodoList():
+                self.todo = event.items
+            case Pinned():
+                self.pinned = [name for name in self.pinned if name != event.path]
+                if event.pinned:
+                    self.pinned.append(event.path)
             case Compacted():
                 self.dropped.update(event.dropped)
                 if event.summary:
                     ids = [id_of(entry) for entry in self.entries]
                     kept = ids.index(event.kept_from) if event.kept_from in ids else len(ids)
-                    self.entries[:kept] = [Nudge("summary", event.summary)]
+                    carried = [e for e in self.entries[:kept] if id_of(e) in event.carried]
+                    self.entries[:kept] = [Nudge("summary", event.summary), *carried]
             case ModelChosen():
                 self.model = event
             case TaskEnded():
                 self.ending = event
+        if isinstance(event, Entry):
+            self._entered[id_of(event)] = self._replies, self.task
+
+    def _touch(self, names: Collection[str], edits: bool = False) -> None:
+        self._touched |= dict.fromkeys(names, self._replies)
+        if edits:
+            self.edited.update(names)
 
     def _rewind(self, message_id: str) -> None:
         earlier, model = self.events, self.model

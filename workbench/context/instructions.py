@@ -1,13 +1,15 @@
-"""The user's standing instructions to the model: a personal AGENTS.md, and the project's."""
+"""The user's standing instructions to the model: AGENTS.md files, and the list of skills."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 from workbench import storage
 from workbench.context.budget import Meter
 from workbench.events import Notice
 from workbench.problem import Problem, explain
-from workbench.workspace import textfile
+from workbench.visible import counted
+from workbench.workspace import ignores, skills, textfile
 from workbench.workspace.paths import Workspace, is_secret
 
 _NAMES = ("agents.md", "claude.md", ".clinerules")
@@ -15,7 +17,50 @@ _NAMES = ("agents.md", "claude.md", ".clinerules")
 
 def fitting(workspace: Workspace, meter: Meter, room: int) -> tuple[str, list[Notice]]:
     """The instructions that fit in `room` tokens, and what the user should be told of them."""
-    found, notices = _load(workspace)
+    used, notices = _fitting(workspace, _files(workspace), meter, room)
+    if used:
+        notices.append(Notice(f"Using {' and '.join(used)}."))
+    return "\n\n".join(f"The user's instructions:\n{text}" for text in used.values()), notices
+
+
+def of_folders(
+    workspace: Workspace, names: list[str], meter: Meter, room: int
+) -> tuple[dict[str, str], list[Notice]]:
+    """Those of the subfolders above some files, by their paths, the outermost first."""
+    folders = {up for name in names for up in PurePosixPath(name).parents[:-1]}
+    files = []
+    for folder in sorted(folders):
+        with suppress(OSError):
+            # What a dependency ships is not the user's word.
+            if not {*ignores.ALWAYS, "site-packages"} & set(folder.parts):
+                found = {
+                    e.name.lower(): e.name for e in workspace.entries(str(folder)) if e.is_file()
+                }
+                first = [found[name] for name in _NAMES[:2] if name in found][:1]
+                files += [(workspace.locate(f"{folder}/{n}"), f"{folder}/{n}") for n in first]
+    return _fitting(workspace, files, meter, room)
+
+
+def skill_list(workspace: Workspace, meter: Meter, room: int) -> tuple[str, list[Notice]]:
+    found, warnings = skills.available(workspace)
+    notices, lines = [Notice(warning, "warning") for warning in warnings], list[str]()
+    for name, skill in found.items():
+        line = f"{skills.PREFIX}{name}: {skill.about}"
+        if meter.of_text(line) > room:
+            line = f"{skills.PREFIX}{name}"
+        room -= meter.of_text(line)
+        lines.append(line)
+    if not lines:
+        return "", notices
+    notices.append(Notice(f"Offering {counted(len(found), 'skill')}: {', '.join(found)}."))
+    how = "Skills. If one suits the task, first load it with read_file, by this path:"
+    return "\n".join([how, *lines]), notices
+
+
+def _fitting(
+    workspace: Workspace, files: Iterable[tuple[Path, str]], meter: Meter, room: int
+) -> tuple[dict[str, str], list[Notice]]:
+    found, notices = _load(workspace, files)
     used = {}
     for label, text in found:
         if (needed := meter.of_text(text)) > room:
@@ -23,20 +68,20 @@ def fitting(workspace: Workspace, meter: Meter, room: int) -> tuple[str, list[No
             notices.append(Notice(f"{label} is not used: {why}. Shorten it.", "warning"))
         else:
             room -= needed
-            used[label] = f"The user's instructions:\n{text}"
-    if used:
-        notices.append(Notice(f"Using {' and '.join(used)}."))
-    return "\n\n".join(used.values()), notices
+            used[label] = text
+    return used, notices
 
 
-def _load(workspace: Workspace) -> tuple[list[tuple[str, str]], list[Notice]]:
+def _load(
+    workspace: Workspace, files: Iterable[tuple[Path, str]]
+) -> tuple[list[tuple[str, str]], list[Notice]]:
     """Each file's name and text, and a warning for each that cannot be used."""
     found, warnings = [], []
-    for path, in_project in _files(workspace):
-        label = path.relative_to(workspace.root).as_posix() if in_project else str(path)
+    for path, name in files:
+        label = name or str(path)
         try:
             # A repository's link must not hand the model a secret or a file from outside.
-            if in_project and is_secret(workspace.admit(label)):
+            if name and is_secret(workspace.admit(name)):
                 raise Problem("it leads to a secret file.")
             if path.stat().st_size > textfile.MAX_BYTES:
                 raise Problem("it is too large.")
@@ -52,9 +97,11 @@ def _load(workspace: Workspace) -> tuple[list[tuple[str, str]], list[Notice]]:
     return found, warnings
 
 
-def _files(workspace: Workspace) -> Iterator[tuple[Path, bool]]:
+def _files(workspace: Workspace) -> Iterator[tuple[Path, str]]:
+    """Each file, with its name in the project if it is there."""
     for folder, names in ((storage.config_folder(), _NAMES[:1]), (workspace.root, _NAMES)):
         present = {path.name.lower(): path for path in sorted(folder.glob("*"), reverse=True)}
         if path := next((present[name] for name in names if name in present), None):
             files = sorted(path.glob("*.md")) if path.is_dir() else [path]
-            yield from ((file, names is _NAMES) for file in files if file.is_file())
+            for file in filter(Path.is_file, files):
+                yield file, file.relative_to(folder).as_posix() if names is _NAMES else ""

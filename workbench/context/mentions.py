@@ -1,8 +1,9 @@
 """`@path`, `@path:10-40` and `@folder/` in a message."""
 
 import re
+from contextlib import suppress
 
-from workbench.events import Attachment, Part
+from workbench.events import Attachment
 from workbench.models import images
 from workbench.problem import Problem
 from workbench.tools import list_files, read_file
@@ -42,11 +43,19 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
     return attachments, pictures
 
 
+def paths(workspace: Workspace, text: str) -> list[str]:
+    """The paths that follow a command, with or without @ and quotes."""
+    with suppress(OSError):
+        if workspace.locate(whole := workspace.admit(text.removeprefix("@"))).exists():
+            return [whole]
+    words = re.findall(r'@?(?:"([^"]+)"|(\S+))', text)
+    return [workspace.admit(quoted or bare) for quoted, bare in words]
+
+
 def of_file(name: str, text: str, limit: int, first: int = 0, last: int = 0) -> Attachment:
     shown = read_file.page(name, text, first, last, limit)
     # The note goes in the label, since among the lines it would be copied as code.
-    part = Part(shown.first, shown.last, shown.total) if shown.note else None
-    return Attachment(f"{name} {shown.note}".strip(), shown.text, {name: version(text)}, part)
+    return Attachment(f"{name} {shown.note}".strip(), shown.text, {name: version(text)}, shown.part)
 
 
 def _target(workspace: Workspace, mention: re.Match[str]) -> tuple[str, int, int] | None:

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from workbench import system
 from workbench.context.history import Entry
+from workbench.context.views import attachment_keys, images_key
 from workbench.dialects import asking
 from workbench.dialects.markers import disarmed
 from workbench.dialects.spec import Call, Toolset, ToolSpec
-from workbench.events import Attachment, Nudge, Reply, ToolResult, UserMessage
+from workbench.events import Attachment, Nudge, Reply, Shown, ToolResult, UserMessage
 from workbench.models.active import ActiveModel
 from workbench.models.chat import Message, NativeCall, Request
 
@@ -54,10 +55,10 @@ class Prompt:
         role = (_BRIEF_ROLE if brief else _ROLE).format(
             system=system.NAME, shell=PurePath(system.shell()).stem
         )
-        how = asking.instructions(self._dialect, self._offered(), brief)
+        how = asking.instructions(self._dialect, self.offered(), brief)
         return "\n\n".join(filter(None, [role, how, *map(disarmed, self._extras)]))
 
-    def _offered(self) -> list[ToolSpec]:
+    def offered(self) -> list[ToolSpec]:
         if not self._style.brief:
             return self._tools.specs
         return [
@@ -73,7 +74,7 @@ class Prompt:
 
     def request(self, entries: list[Entry], dropped: Collection[str]) -> Request:
         native = self._dialect == "native"
-        schemas = [asking.schema(spec) for spec in self._offered()] if native else []
+        schemas = [asking.schema(spec) for spec in self.offered()] if native else []
         return self._model.request(self.opening() + self.messages(entries, dropped), schemas)
 
     def messages(self, entries: list[Entry], dropped: Collection[str]) -> list[Message]:
@@ -98,7 +99,10 @@ class Prompt:
                 flush()
             match entry:
                 case UserMessage():
-                    messages.append(self._user(entry, entry.id in dropped))
+                    messages.append(self._user(entry, dropped))
+                case Shown() if entry.id not in dropped:
+                    now = "As it is now, " if entry.attachment.seen else ""
+                    messages.append(Message("user", disarmed(now + attached(entry.attachment))))
                 case Nudge():
                     messages.append(Message("user", disarmed(entry.text)))
                 case Reply():
@@ -117,14 +121,18 @@ class Prompt:
         flush()
         return messages
 
-    def _user(self, message: UserMessage, dropped: bool) -> Message:
-        if dropped:
-            labels = ", ".join(attachment.label for attachment in message.attachments)
-            shown = [f"({labels}: no longer shown, to save room.)"] if labels else []
-        else:
-            shown = [attached(attachment) for attachment in message.attachments]
+    def _user(self, message: UserMessage, dropped: Collection[str]) -> Message:
+        shown, gone = [], []
+        for key, attachment in attachment_keys(message):
+            if message.id in dropped or key in dropped:
+                gone.append(attachment.label)
+            else:
+                shown.append(attached(attachment))
+        if gone:
+            shown.append(f"({', '.join(gone)}: no longer shown, to save room.)")
         text = "\n\n".join(filter(None, [*shown, message.text, message.hint]))
-        sees = "vision" in self._model.info.abilities and not dropped
+        is_dropped = message.id in dropped or images_key(message) in dropped
+        sees = "vision" in self._model.info.abilities and not is_dropped
         return Message("user", disarmed(text), images=message.images if sees else ())
 
     def _assistant(self, reply: Reply, dropped: bool, futile: set[str]) -> Message:
@@ -164,7 +172,9 @@ def attached(attachment: Attachment) -> str:
 
 
 def is_bulky(call: Call) -> bool:
-    return any(len(value) > BULK for value in call.arguments.values())
+    """An answer or a question is talk, however long."""
+    bodies = (text for name, text in call.arguments.items() if name not in ("result", "question"))
+    return any(len(text) > BULK for text in bodies)
 
 
 def _stub(result: ToolResult) -> str:

@@ -49,11 +49,10 @@ def ranked(index: Index, present: Collection[str], task: str, only_fitting: bool
     return heapq.nlargest(_CANDIDATES, names, key=worth)
 
 
-def drawn(index: Index, names: list[str], task: str, limit: int) -> tuple[list[str], list[str]]:
-    """The map's lines, in at most `limit` bytes, and the files that they name."""
+def drawn(index: Index, names: list[str], task: str, limit: int) -> list[str]:
+    """The map's lines, in at most `limit` bytes."""
     sought = terms.of_text(task[:20_000]).keys()
     lines: list[str] = []
-    named: list[str] = []
     plain_from = limit * (1 - _DETAILED_SHARE)
     for name in names:
         block = [name]
@@ -63,11 +62,10 @@ def drawn(index: Index, names: list[str], task: str, limit: int) -> tuple[list[s
             break
         limit -= sum(len(line.encode()) + 1 for line in block)
         lines += block
-        named.append(name)
-    return lines, named
+    return lines
 
 
-def folders(present: Collection[str], limit: int) -> str:
+def _folders(present: Collection[str], limit: int) -> str:
     """The largest folders at the top, so that the model knows what the map leaves out."""
     counts = Counter(name.partition("/")[0] for name in present if "/" in name)
     largest = [f"{folder}/ {count}," for folder, count in counts.most_common()]
@@ -101,11 +99,9 @@ def _headings(signatures: list[Signature], sought: Iterable[str]) -> list[str]:
     return lines
 
 
-def whole(index: Index, present: Collection[str], task: str, limit: int) -> tuple[str, list[str]]:
-    """The map for a conversation that has none, and the files that it names."""
-    overview = folders(present, limit)
+def whole(index: Index, present: Collection[str], task: str, limit: int) -> str:
+    """The map for a conversation that has none."""
+    overview = _folders(present, limit)
     names = ranked(index, present, task, only_fitting=False)
-    lines, named = drawn(index, names, task, limit - len(overview.encode()))
-    if len(named) < len(present):
-        lines.append(overview)
-    return "\n".join(lines), named
+    lines = drawn(index, names, task, limit - len(overview.encode()))
+    return "\n".join(lines if set(present) <= set(lines) else [*lines, overview])

@@ -1,8 +1,10 @@
 """One conversation: its journal, and the parts of its agent put together."""
 
 import asyncio
+from functools import partial
 
 from workbench import aids, storage
+from workbench.agent import sub_tasks
 from workbench.agent.aid import Aid
 from workbench.agent.applying import Applier
 from workbench.agent.approvals import Approvals
@@ -27,7 +29,7 @@ from workbench.tools.proposals import Trust
 from workbench.workspace.commands import Jobs
 from workbench.workspace.paths import Workspace
 
-_INSTRUCTIONS_SHARE = 0.4
+_INSTRUCTIONS_SHARE, _SKILLS_SHARE = 0.4, 0.05
 
 
 class Conversation:
@@ -46,7 +48,10 @@ class Conversation:
         self.journal = Journal(workspace.root)
         self.timeline = timeline = Timeline(listener, self._record)
         self.context = context = Context(
-            timeline.history, Toolset(t.spec for t in catalogue.BUILT_IN)
+            timeline.history,
+            Toolset(t.spec for t in catalogue.BUILT_IN),
+            workspace,
+            jobs.background,
         )
         tools = {tool.spec.name: tool for tool in catalogue.BUILT_IN}
         self.agent = Agent(
@@ -55,9 +60,18 @@ class Conversation:
             Inbox(context, workspace),
             Planner(context, workspace, jobs.background, self._servers, tools),
             Approvals(permissions, reviewer, timeline.emit),
-            Applier(timeline, workspace, jobs, self._servers, config.settings.command_timeout),
+            Applier(
+                timeline,
+                workspace,
+                jobs,
+                self._servers,
+                config.settings.command_timeout,
+                context.shelf,
+            ),
             warming,
         )
+        self.agent.planner.sub_task = partial(sub_tasks.answer, self.agent)
+        self._prepared = False
 
     def _record(self, event: Journalled) -> None:
         try:
@@ -90,6 +104,13 @@ class Conversation:
         """Fresh ones, for one task."""
         return aids.for_model(self.agent, self._config)
 
+    def prepare(self) -> None:
+        """Once, and without waiting."""
+        if not self._prepared:
+            self._prepared = True
+            for aid in self._aids():
+                asyncio.get_running_loop().run_in_executor(None, aid.prepare)
+
     async def switch_to(self, model: ActiveModel) -> None:
         context = self.context
         context.switch_to(model)
@@ -97,13 +118,21 @@ class Conversation:
         for aid in self._aids():
             context.style = aid.style(context.style)
         self.announce_model()
-        if "instructions" not in context.extras:
-            room, workspace = int(context.room * _INSTRUCTIONS_SHARE), self.agent.planner.workspace
-            context.extras["instructions"], notices = await asyncio.to_thread(
-                instructions.fitting, workspace, context.meter, room
-            )
-            for notice in notices:
-                self.timeline.tell(notice)
+        for notice in await asyncio.to_thread(self._read_instructions):
+            self.timeline.tell(notice)
+
+    def _read_instructions(self) -> list[Notice]:
+        """Once for a conversation, since they stand at the start of the prompt."""
+        context, notices = self.context, list[Notice]()
+        sources = {"instructions": (instructions.fitting, _INSTRUCTIONS_SHARE)}
+        if not context.style.brief:
+            sources["skills"] = instructions.skill_list, _SKILLS_SHARE
+        for name, (read, share) in sources.items():
+            if name not in context.extras:
+                text, more = read(context.workspace, context.meter, int(context.room * share))
+                context.extras = context.extras | {name: text}
+                notices += more
+        return notices
 
     def announce_model(self) -> None:
         model = self.context.model
@@ -139,4 +168,5 @@ class Conversation:
 
     async def close(self) -> None:
         await asyncio.gather(*(server.stop() for server in self._servers.values()))
+        await asyncio.to_thread(self.context.indexer.stop)
         self.journal.close()

@@ -2,18 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from workbench.agent.permissions import Approve, Permissions, Review, Reviewer, nobody
 from workbench.config import DialectChoice
-from workbench.context import compaction
+from workbench.context import briefing, compaction, pins
 from workbench.context.context import Context
 from workbench.events import (
     Attachment,
     CommandEnded,
+    Event,
     Journalled,
     Listener,
     Notice,
@@ -34,6 +35,7 @@ from workbench.session.library import Library
 from workbench.session.undoing import Undoing
 from workbench.threads import uninterrupted
 from workbench.tools.proposals import Command
+from workbench.visible import encodable
 from workbench.workspace import writes
 from workbench.workspace.commands import Jobs
 from workbench.workspace.paths import Workspace
@@ -195,6 +197,7 @@ class Session:
         """Tell how full the context is, and have the server read it while the user types."""
         context = self._context
         self._listener(use := context.use())
+        self._conversation.prepare()
         if self.settings.warm and not context.model.info.cloud and not self.busy:
             fits = use.used <= context.room
             self._warming.start(context.request() if fits else context.fixed_start())
@@ -284,11 +287,29 @@ class Session:
     def expand(self, name: str, arguments: str) -> str:
         return custom_commands.expand(self.workspace, name, arguments)
 
-    async def compact(self) -> None:
+    async def compact(self, focus: str = "") -> None:
+        """`focus` tells the summary what matters."""
         if not self._context.history.entries:
             raise Problem("There is nothing to summarise yet.")
         emit = self._conversation.timeline.emit
-        await self._alone(compaction.summarise(self._context, emit, keep_last=False))
+        await self._alone(compaction.summarise(self._context, emit, encodable(focus)))
+
+    def files_in_context(self) -> list[pins.Held]:
+        return pins.held(self._context)
+
+    async def pin(self, paths: str) -> None:
+        """Keep files in the context, as they are on the disk, until they are dropped."""
+        await self._alone(self._arrange(pins.pin, paths))
+
+    async def drop(self, paths: str) -> None:
+        """Take files, or those of a folder, out of the context."""
+        await self._alone(self._arrange(pins.drop, paths))
+
+    async def _arrange(self, how: Callable[[Context, str], list[Event]], paths: str) -> None:
+        emit = self._conversation.timeline.emit
+        for event in await asyncio.to_thread(how, self._context, paths):
+            emit(event)
+        await briefing.catch_up(self._context, emit)
 
     async def export(self, name: str) -> Path:
         default = self._conversation.journal.path.with_suffix(".md")

@@ -6,6 +6,7 @@ from workbench.tools import (
     delete_file,
     execute_command,
     find_files,
+    find_references,
     list_code_definition_names,
     list_files,
     mcp,
@@ -13,7 +14,10 @@ from workbench.tools import (
     read_file,
     replace_definition,
     replace_in_file,
+    run_subtask,
     search_files,
+    stop_job,
+    update_todo_list,
     write_to_file,
 )
 
@@ -22,6 +26,7 @@ BUILT_IN = (
     list_files.TOOL,
     find_files.TOOL,
     search_files.TOOL,
+    find_references.TOOL,
     list_code_definition_names.TOOL,
     write_to_file.TOOL,
     replace_in_file.TOOL,
@@ -29,7 +34,19 @@ BUILT_IN = (
     move_file.TOOL,
     delete_file.TOOL,
     execute_command.TOOL,
+    stop_job.TOOL,
+    update_todo_list.TOOL,
+    run_subtask.TOOL,
     ask_followup_question.TOOL,
     attempt_completion.TOOL,
 )
 MCP = (mcp.USE_TOOL, mcp.ACCESS_RESOURCE)
+FOR_SUB_TASKS = (
+    read_file.TOOL,
+    list_files.TOOL,
+    find_files.TOOL,
+    search_files.TOOL,
+    find_references.TOOL,
+    list_code_definition_names.TOOL,
+    attempt_completion.TOOL,
+)

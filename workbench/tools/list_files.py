@@ -2,7 +2,7 @@ from itertools import islice
 
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, within
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, flag, within
 from workbench.workspace.tree import Walk
 
 MAX_ENTRIES = 300
@@ -12,7 +12,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
     name = access.workspace.admit(arguments.get("path") or ".")
     if not access.workspace.locate(name).is_dir():
         raise Problem(f"{name} is not a folder. The project's top folder is '.'.")
-    recursive = arguments.get("recursive", "").lower() in ("true", "yes", "1")
+    recursive = flag(arguments, "recursive")
     walk = Walk(access.workspace, name, recursive=recursive)
     found = [
         f"{path}/" if entry.is_dir() else path for path, entry in islice(walk, MAX_ENTRIES + 1)

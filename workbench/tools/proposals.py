@@ -41,6 +41,14 @@ class Removal(_Proposal, frozen=True, tag="removal"):
 class Command(_Proposal, frozen=True, tag="command"):
     command: str
     folder: str
+    background: bool = False
+    seconds: int = 0  # until it is killed; 0 for the usual time, or for none in the background
+
+
+class StopJob(_Proposal, frozen=True, tag="stop_job"):
+    number: int
+    command: str
+    own: bool  # the model started it, so it may stop it unasked
 
 
 class McpCall(_Proposal, frozen=True, tag="mcp"):
@@ -62,7 +70,7 @@ class Trust(_Proposal, frozen=True, tag="trust"):
 
 
 Write = Edit | Move | Removal
-Proposal = Write | Command | McpCall | SecretRead | Trust
+Proposal = Write | Command | StopJob | McpCall | SecretRead | Trust
 
 
 def title(proposal: Proposal) -> str:
@@ -79,7 +87,11 @@ def title(proposal: Proposal) -> str:
                 "" if files == (path,) else f"/  {counted(len(files), 'file')}"
             )
         case Command(folder=folder):
-            return f"Run in {folder}"
+            how = ", in the background" if proposal.background else ""
+            limit = f", for up to {proposal.seconds:,} s" if proposal.seconds else ""
+            return f"Run in {folder}{how}{limit}"
+        case StopJob(number=number):
+            return f"Stop job {number}"
         case McpCall(server=server):
             return f"Call {proposal.tool or proposal.uri} on the MCP server {server}"
         case SecretRead(path=path):
@@ -99,7 +111,7 @@ def detail(proposal: Proposal) -> str:
             return "\n".join(f"{name} → {to}{name.removeprefix(path)}" for name in files)
         case Removal(files=files):
             return "\n".join(files)
-        case Command(command=command):
+        case Command(command=command) | StopJob(command=command):
             return command
         case McpCall():
             return proposal.uri or proposal.arguments

@@ -4,23 +4,54 @@ from dataclasses import dataclass
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.tools.proposals import SecretRead
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, version, within
-from workbench.workspace import textfile
+from workbench.tools.tool import Arguments, Part, Result, Tool, ToolAccess, number, version, within
+from workbench.workspace import output, skills, textfile
+from workbench.workspace.commands import Job
 from workbench.workspace.paths import is_secret
 
 JOB_PREFIX = "job:"
+_JOB = re.compile(rf"{JOB_PREFIX}(\d{{1,6}})")
 
 
 def plan(arguments: Arguments, access: ToolAccess) -> Result | SecretRead:
-    path = arguments["path"]
-    if found := re.fullmatch(rf"{JOB_PREFIX}(\d{{1,6}})", path):
-        return _job_output(int(found[1]), access)
+    path, limit = arguments["path"], access.limit
+    first, last = number(arguments, "start_line"), number(arguments, "end_line")
+    if _JOB.fullmatch(path) and not first and not last:
+        job = job_at(path, access)
+        state = "Still running" if job.running else f"Ended with exit code {job.exit_code}"
+        return Result(
+            f"{state}: {job.command}\n{job.output.digest(limit, f'{path} and start_line')}"
+        )
+    if (kept := kept_output(path, access)) is not None:
+        return Result(str(page(path, kept, first, last, min(limit, output.KEPT_CHARACTERS))))
+    if path.startswith(skills.PREFIX):
+        text = skills.text(access.workspace, path)
+        return Result(str(page(path, text, first, last, limit)), lasting="/" not in path)
     name = access.workspace.admit(path)
     text = existing(access, name)
     if (is_secret(name) or is_secret(path)) and not access.secrets_allowed:
         return SecretRead(name)
-    first, last = _number(arguments, "start_line"), _number(arguments, "end_line")
-    return Result(str(page(name, text, first, last, access.limit)), seen={name: version(text)})
+    shown = page(name, text, first, last, limit)
+    return Result(str(shown), seen={name: version(text)}, part=shown.part)
+
+
+def job_at(path: str, access: ToolAccess) -> Job:
+    found = _JOB.fullmatch(path)
+    if not found or int(found[1]) not in access.jobs:
+        known = ", ".join(f"{JOB_PREFIX}{n}" for n in access.jobs) or "none"
+        raise Problem(f"There is no background {path}. The jobs: {known}.")
+    return access.jobs[int(found[1])]
+
+
+def kept_output(path: str, access: ToolAccess) -> str | None:
+    """What a command printed, or None if the path is that of a file."""
+    if _JOB.fullmatch(path):
+        return job_at(path, access).output.whole()
+    if path in access.outputs:
+        return access.outputs[path].whole()
+    if path.startswith(output.PREFIX):
+        raise Problem(f"{path} is no longer kept. Run the command again.")
+    return None
 
 
 def existing(access: ToolAccess, name: str) -> str:
@@ -37,6 +68,10 @@ class Page:
     last: int
     total: int
     note: str = ""  # empty if it is the whole file
+
+    @property
+    def part(self) -> Part | None:
+        return Part(self.first, self.last, self.total) if self.note else None
 
     def __str__(self) -> str:
         return f"{self.text}\n{self.note}" if self.note else self.text
@@ -60,21 +95,6 @@ def page(name: str, text: str, first: int, last: int, limit: int) -> Page:
     more = f" Read on with start_line {end + 1}." if end < total else ""
     note = f"[Lines {first}-{end} of {total}.{more}]" if len(shown) < total else ""
     return Page("".join(shown), first, end, total, note)
-
-
-def _number(arguments: Arguments, key: str) -> int:
-    text = arguments.get(key, "").strip()
-    if text and not re.fullmatch(r"-?\d{1,12}(\.0)?", text):
-        raise Problem(f"{key} must be a line number.")
-    return max(int(float(text or 0)), 0)
-
-
-def _job_output(number: int, access: ToolAccess) -> Result:
-    job = access.jobs.get(number)
-    if not job:
-        raise Problem(f"There is no background job {number}.")
-    state = "Still running" if job.running else "Ended"
-    return Result(f"{state}: {job.command}\n{job.output.digest(access.limit)}")
 
 
 TOOL = Tool(

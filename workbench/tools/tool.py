@@ -1,17 +1,36 @@
 """The shape of a tool, and what it may look at while it plans."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import Struct
+
 from workbench import storage
 from workbench.dialects.spec import ToolSpec
+from workbench.problem import Problem
 from workbench.tools.proposals import Edit, Move, Proposal, Removal
 from workbench.workspace import textfile
 from workbench.workspace.commands import Job
+from workbench.workspace.output import Output
 from workbench.workspace.paths import Workspace
 
 Arguments = Mapping[str, str]
+Status = Literal["pending", "in_progress", "completed"]
+
+
+class Part(Struct, frozen=True):
+    """Some lines of a file, counted from 1."""
+
+    first: int
+    last: int
+    total: int
+
+
+class Todo(Struct, frozen=True):
+    text: str
+    status: Status
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +44,10 @@ class Result:
     offer: Proposal | None = None
     unchanged: bool = False
     warned: bool = False
+    part: Part | None = None
+    lasting: bool = False
+    todo: tuple[Todo, ...] | None = None  # the new to-do list
+    sub_task: str = ""  # a question for a fresh context, whose answer is the real result
 
 
 @dataclass
@@ -35,6 +58,7 @@ class ToolAccess:
     limit: int = 16_000  # bytes of output that the context has room for
     seen: Mapping[str, str] = field(default_factory=dict)  # the versions that the model knows
     jobs: Mapping[int, Job] = field(default_factory=dict)
+    outputs: Mapping[str, Output] = field(default_factory=dict)  # those that were cut
     secrets_allowed: bool = False
     pending: dict[str, str | None] = field(default_factory=dict)
 
@@ -52,6 +76,18 @@ class ToolAccess:
 
 def version(text: str) -> str:
     return storage.digest(text.encode())[:16]
+
+
+def flag(arguments: Arguments, key: str) -> bool:
+    return arguments.get(key, "").strip().lower() in ("true", "yes", "1")
+
+
+def number(arguments: Arguments, key: str) -> int:
+    """0 if it is left out."""
+    text = arguments.get(key, "").strip()
+    if text and not re.fullmatch(r"-?\d{1,12}(\.0)?", text):
+        raise Problem(f"{key} must be a whole number.")
+    return max(int(float(text or 0)), 0)
 
 
 def within(lines: list[str], limit: int) -> list[str]:

@@ -59,7 +59,9 @@ class Job(asyncio.SubprocessProtocol):
     def __init__(self, number: int, command: str, encoding: str, guardian: Guardian) -> None:
         self.number, self.command, self._guardian = number, command, guardian
         self.mark = variable(guardian.token), os.urandom(4).hex()
-        self.output = Output()
+        self.output = Output(keeps_whole=True)
+        self.by_model = False
+        self._timer: asyncio.Task[None] | None = None
         self.on_output: Callable[[str], None] | None = None
         self._decoder = codecs.getincrementaldecoder(output_encoding(encoding))(errors="replace")
         self._released = asyncio.Event()  # it exited, or the user sent it to the background
@@ -100,10 +102,12 @@ class Job(asyncio.SubprocessProtocol):
             self._gone = True
             self._guardian.release(leader)
 
-    async def wait(self, seconds: float) -> Literal["exited", "background", "timed out"]:
-        """Cancelling the wait kills the job."""
+    async def wait(
+        self, seconds: float, leave: bool = False
+    ) -> Literal["exited", "background", "timed out"]:
+        """Cancelling the wait kills the job, and so does running out of time, unless `leave`."""
         try:
-            if not await _happens(self._released, seconds):
+            if not await _happens(self._released, seconds) and not leave:
                 await self.stop()
                 return "timed out"
             if self.exit_code is None:
@@ -119,7 +123,19 @@ class Job(asyncio.SubprocessProtocol):
     def to_background(self) -> None:
         self._released.set()
 
+    def stop_in(self, seconds: float) -> None:
+        async def later() -> None:
+            await asyncio.sleep(seconds)
+            self._timer = None
+            if self.running:
+                self.output.add("\n[Killed: its time was up.]\n")
+            await self.stop()
+
+        self._timer = asyncio.create_task(later())
+
     async def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
         if self.running:
             system.kill_tree(self._transport.get_pid())
             self._gone = True
@@ -150,6 +166,7 @@ class Jobs:
         seconds: float,
         on_output: Callable[[str], None],
         start: Start | None = None,
+        leave: bool = False,
     ) -> tuple[Job, str]:
         """Run a command until it exits, runs out of time or is sent to the background."""
         self.guardian.start()
@@ -164,7 +181,7 @@ class Jobs:
             raise
         self.foreground = job
         try:
-            ending = await job.wait(seconds)
+            ending = await job.wait(seconds, leave)
         finally:
             self.foreground = None
         if job.running:

@@ -1,9 +1,13 @@
 """A command's output in bounded memory, and the part of it that a model should read."""
 
+import os
 import re
 from collections import deque
 
 KEPT_CHARACTERS = 16_000
+WHOLE_CHARACTERS = 4_000_000
+PREFIX = "output:"
+_SHELVED = 10
 _LINE_LIMIT = 2_000
 _MAX_ERROR_LINES = 40
 _ERROR_WORDS = ("caused by", "error", "exception", "fail", "fatal", "panic", "traceback")
@@ -12,8 +16,10 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Output:
-    def __init__(self) -> None:
+    def __init__(self, keeps_whole: bool = False) -> None:
         self.length = 0
+        self._whole: list[str] = []
+        self._whole_limit = WHOLE_CHARACTERS if keeps_whole else 0
         self._head = ""
         self._tail = ""
         self._line = ""
@@ -24,6 +30,8 @@ class Output:
         start = self.length - len(self._line)
         whole, _, rest = (self._line + text).rpartition("\n")
         self._line = rest[-_LINE_LIMIT:]
+        if self.length < self._whole_limit:
+            self._whole.append(text[: self._whole_limit - self.length])
         self.length += len(text)
         self._head += text[: KEPT_CHARACTERS - len(self._head)]
         self._tail = (self._tail + text)[-KEPT_CHARACTERS:]
@@ -38,12 +46,26 @@ class Output:
                     self._errors.append((start, line[:300]))
                 start += len(line) + 1
 
-    def digest(self, limit: int = KEPT_CHARACTERS) -> str:
-        """The head, the tail and error lines from between, in at most `limit` bytes."""
+    def whole(self) -> str:
+        """Of a flood, its start and its end."""
+        text, lost = "".join(self._whole), self.length - self._whole_limit
+        if lost > len(self._tail):
+            text += f"\n[{lost - len(self._tail):,} characters were not kept]\n"
+        return _readable(text + self._tail[-lost:] if lost > 0 else text)
+
+    def fits(self, limit: int) -> bool:
         limit = min(limit, KEPT_CHARACTERS)
-        if self.length <= limit and len(self._head.encode()) <= limit:
+        return self.length <= limit and len(self._head.encode()) <= limit
+
+    def digest(self, limit: int = KEPT_CHARACTERS, path: str = "") -> str:
+        """The head, the tail and error lines from between, in at most `limit` bytes.
+
+        `path` is where the model can read the rest.
+        """
+        if self.fits(limit):
             return _readable(self._head)
-        room = limit - 120  # for the notes on what is left out
+        more = f"\n[For all of it, use read_file or search_files with path {path}]" if path else ""
+        room = min(limit, KEPT_CHARACTERS) - 120 - len(more)  # for the notes on what is left out
         head = self._head.encode()[: room // 4].decode(errors="ignore")
         tail = self._tail.encode()[-(room // 2) :].decode(errors="ignore")
         gap = range(head.rfind("\n") + 1, self.length - len(tail))
@@ -55,7 +77,22 @@ class Output:
         errors = "".join(f"{line}\n" for _, line in sorted(chosen))
         note = f"[{gap.stop - len(head):,} characters left out"
         middle = f"{note}, but for these lines:]\n{errors}[…]" if errors else f"{note}]"
-        return _readable(f"{head}\n{middle}\n{tail}")
+        return _readable(f"{head}\n{middle}\n{tail.rstrip() if more else tail}{more}")
+
+
+class Shelf:
+    """The latest outputs that were cut, for the model to page and search."""
+
+    def __init__(self) -> None:
+        self.outputs: dict[str, Output] = {}
+
+    def digest(self, output: Output, limit: int) -> str:
+        if output.fits(limit):
+            return output.digest(limit)
+        # Not a count, lest a path in a resumed conversation lead to another output.
+        path = f"{PREFIX}{os.urandom(3).hex()}"
+        self.outputs = dict([*self.outputs.items(), (path, output)][-_SHELVED:])
+        return output.digest(limit, path)
 
 
 def _readable(text: str) -> str:

@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -27,10 +27,13 @@ class Hit:
     path: str
     line: int
     text: str
+    near: tuple[tuple[int, str], ...] = ()  # the lines around it, with their numbers
 
 
 class Search:
-    def __init__(self, workspace: Workspace, start: str, pattern: str, glob: str = "") -> None:
+    def __init__(
+        self, workspace: Workspace, start: str, pattern: str, glob: str = "", around: int = 0
+    ) -> None:
         import regex  # unlike `re`, it can time out, and it lets other threads run
 
         # The compiler unrolls counted repeats, and no time-out covers that.
@@ -47,11 +50,13 @@ class Search:
             raise Problem(f"{start} does not exist. The project's top folder is '.'.")
         self._workspace, self._start, self._glob = workspace, start, Glob(glob, start)
         self._walk = Walk(workspace, start)
+        self._around = around
         self._skipped = 0
         self._stopped = ""
 
-    def hits(self, most: int) -> list[Hit]:
-        return list(islice(self._hits(), most))
+    def hits(self, most: int, texts: Iterable[tuple[str, str]] | None = None) -> list[Hit]:
+        """In the files, or else in these named texts."""
+        return list(islice(self._hits(self.texts() if texts is None else texts), most))
 
     def notes(self) -> list[str]:
         skipped = (
@@ -59,7 +64,7 @@ class Search:
         )
         return [self._stopped, skipped if self._skipped else "", self._walk.note()]
 
-    def _hits(self) -> Iterator[Hit]:
+    def texts(self) -> Iterator[tuple[str, str]]:
         deadline = time.monotonic() + SECONDS
         for name, is_link in self._files():
             if time.monotonic() > deadline:
@@ -72,9 +77,13 @@ class Search:
                 text = None
             if text is None:
                 self._skipped += 1
-                continue
+            else:
+                yield name, textfile.plain(text)
+
+    def _hits(self, texts: Iterable[tuple[str, str]]) -> Iterator[Hit]:
+        for name, text in texts:
             try:
-                yield from self._hits_in(name, textfile.plain(text))
+                yield from self._hits_in(name, text)
             except (TimeoutError, MemoryError):
                 raise Problem(f"The regex takes too long on {name}. Use a simpler one.") from None
 
@@ -87,7 +96,7 @@ class Search:
                 yield name, entry.is_symlink()
 
     def _hits_in(self, name: str, text: str) -> Iterator[Hit]:
-        at, line = 0, 1
+        at, line, lines = 0, 1, list[str]()
         while at < len(text):
             found = self._pattern.search(text, at, timeout=SECONDS_PER_FILE, concurrent=True)
             if not found:
@@ -96,5 +105,12 @@ class Search:
             start = max(text.rfind("\n", 0, found.start()) + 1, found.start() - 100)
             end = text.find("\n", found.start())
             at = len(text) if end < 0 else end + 1
-            yield Hit(name, line, text[start : min(at, start + 200)].strip())
+            shown = text[start : min(at, start + 200)]
+            if self._around:
+                lines = lines or text.removesuffix("\n").split("\n")
+                span = range(max(line - self._around, 1), min(line + self._around, len(lines)) + 1)
+                near = tuple((n, lines[n - 1][:200].rstrip()) for n in span if n != line)
+                yield Hit(name, line, shown.rstrip(), near)
+            else:
+                yield Hit(name, line, shown.strip())
             line += 1

@@ -1,0 +1,97 @@
+"""A question that a fresh context answers by reading, so that the task keeps only the answer."""
+
+from dataclasses import replace
+
+from workbench.agent.aid import Aid
+from workbench.agent.inbox import Inbox
+from workbench.agent.loop import Agent, Task
+from workbench.agent.timeline import Timeline
+from workbench.dialects.spec import Call, Toolset
+from workbench.events import (
+    Event,
+    ModelChosen,
+    Notice,
+    Reply,
+    SubTaskStep,
+    TaskEnded,
+    ToolResult,
+    UserMessage,
+    Waiting,
+    new_id,
+)
+from workbench.problem import Problem
+from workbench.tools import catalogue
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
+from workbench.workspace.output import Output
+
+MAX_STEPS = 30
+_ANSWER_SHARE = 0.12
+_BRIEF = (
+    "You can only read, and nobody can be asked. Find out, then answer in plain text: briefly, "
+    "with paths and line numbers. Only your answer is passed on."
+)
+
+
+async def answer(agent: Agent, call_id: str, question: str) -> Result:
+    """It runs the same loop on a timeline of its own, of which the task hears only the steps."""
+    timeline = Timeline(_Relay(agent.timeline, call_id).take, lambda _: None)
+    tools = {tool.spec.name: _without_review(tool) for tool in catalogue.FOR_SUB_TASKS}
+    context = agent.context.afresh(timeline.history, Toolset(t.spec for t in tools.values()))
+    inbox = Inbox(context, agent.planner.workspace)
+    inbox.hurry, name = agent.inbox.hurry, new_id()
+    own = replace(
+        agent,
+        timeline=timeline,
+        context=context,
+        inbox=inbox,
+        planner=replace(agent.planner, context=context, tools=tools),
+        applier=replace(agent.applier, timeline=timeline),
+    )
+    ending = await Task(own, [_Deadline()], MAX_STEPS).run(
+        UserMessage(name, name, question, hint=_BRIEF)
+    )
+    if ending.outcome != "finished":
+        raise Problem(f"The sub-task gave no answer. {ending.text}")
+    said = Output()
+    said.add(ending.text)
+    return Result(said.digest(agent.context.spare_bytes(_ANSWER_SHARE)), lasting=True)
+
+
+def _without_review(tool: Tool) -> Tool:
+    def plan(arguments: Arguments, access: ToolAccess) -> Result:
+        if not isinstance(planned := tool.plan(arguments, access), Result):
+            raise Problem("That needs the user's approval, which a sub-task cannot ask for.")
+        return replace(planned, offer=None)
+
+    return replace(tool, plan=plan)
+
+
+class _Deadline(Aid):
+    def __init__(self) -> None:
+        self._steps = 0
+
+    async def follow_up(self, ending: TaskEnded | None) -> str:
+        self._steps += 1
+        if not ending and self._steps >= MAX_STEPS - 2:
+            return "Stop reading. Answer now with what you know, and say what is still open."
+        return ""
+
+
+class _Relay:
+    def __init__(self, outer: Timeline, call_id: str) -> None:
+        self._outer, self._call_id = outer, call_id
+        self._calls: dict[str, Call] = {}
+
+    def take(self, event: Event) -> None:
+        match event:
+            case Reply():
+                self._calls |= {call.id: call for call in event.calls}
+            case ToolResult() if event.tool != "attempt_completion":
+                call = self._calls[event.call_id]
+                self._outer.emit(SubTaskStep(self._call_id, call, event.state, event.output))
+            case Waiting():
+                self._outer.emit(Waiting(f"sub-task: {event.what}"))
+            case Notice() if event.level != "info":
+                self._outer.notify(f"Sub-task: {event.text}", event.level)
+            case ModelChosen():  # a change of dialect holds for both
+                self._outer.emit(event)

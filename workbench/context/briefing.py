@@ -1,0 +1,64 @@
+"""What joins the prompt's end before a step: pinned files, and the instructions of a folder."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+
+from workbench.context import instructions, views, working_set
+from workbench.context.context import Context
+from workbench.context.mentions import of_file
+from workbench.events import Attachment, Listener, Notice, Shown, ToolResult, UserMessage, new_id
+from workbench.problem import Problem
+from workbench.tools.tool import version
+from workbench.workspace import textfile
+
+PINNED_SHARE = 0.5
+_INSTRUCTIONS_SHARE = 0.2
+
+
+async def catch_up(context: Context, emit: Listener) -> None:
+    entered = _entered(context)
+    if entered or context.history.pinned:
+        for event in await asyncio.to_thread(
+            lambda: [*_folders(context, entered), *_pins(context)]
+        ):
+            emit(event)
+
+
+def _entered(context: Context) -> list[str]:
+    """The files in subfolders that the last step read or wrote, or that the user just gave."""
+    names: list[str] = []
+    for entry in working_set.unanswered(context.history.entries):
+        if isinstance(entry, ToolResult):
+            names += entry.seen
+        elif isinstance(entry, UserMessage):
+            names += [name for attachment in entry.attachments for name in attachment.seen]
+    return [name for name in names if "/" in name]
+
+
+def _folders(context: Context, entered: list[str]) -> Iterator[Shown | Notice]:
+    shown = {(given.label, given.text) for given in views.attachments(context.history)}
+    told = {event.text for event in context.history.events if isinstance(event, Notice)}
+    room = int(context.room * _INSTRUCTIONS_SHARE)
+    found, warnings = instructions.of_folders(context.workspace, entered, context.meter, room)
+    yield from (warning for warning in warnings if warning.text not in told)
+    for name, text in found.items():
+        label = f"The user's instructions for {name.rpartition('/')[0]}/ ({name})"
+        if (label, text) not in shown:
+            yield Shown(new_id(), Attachment(label, text, kind="instructions"))
+            if (news := f"Using {name}.") not in told:
+                yield Notice(news)
+
+
+def _pins(context: Context) -> Iterator[Shown]:
+    """Those that the prompt lacks, or that changed behind the model's back."""
+    history, workspace = context.history, context.workspace
+    whole = {view.name for view in views.views(history) if not view.part}
+    for name in history.pinned:
+        with suppress(Problem, OSError):
+            text = textfile.read(workspace, name) if workspace.admit(name) == name else None
+            if text is None:
+                continue
+            given = of_file(name, text, context.spare_bytes(PINNED_SHARE))
+            if history.seen.get(name) != version(text) or (name not in whole and not given.part):
+                yield Shown(new_id(), given)

@@ -1,0 +1,154 @@
+"""What the model still works with, and so what stays when the context is full."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from workbench.context.context import Context
+from workbench.context.history import Entry, History, id_of
+from workbench.context.mentions import of_file
+from workbench.context.views import View, attachment_keys, images_key, views
+from workbench.events import Attachment, Reply, Shown, ToolResult, UserMessage
+from workbench.problem import Problem
+from workbench.tools import update_todo_list
+from workbench.tools.tool import version
+from workbench.workspace import textfile
+from workbench.workspace.paths import is_secret
+
+# Ages, in replies.
+_JUST_NOW, _LATELY = 6, 20
+# How full the room may be with a thing in it, for that thing to stay. The less that stays, the
+# longer until the server must read it all again.
+_VITAL, _USEFUL, _SPARE = 0.95, 0.85, 0.45
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """Either what stays in its place, by its key, or what is shown afresh."""
+
+    ceiling: float
+    text: str
+    key: str = ""
+    afresh: Attachment | None = None
+    file: str = ""
+
+
+@dataclass
+class Kept:
+    keys: set[str] = field(default_factory=set)
+    afresh: list[Attachment] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+
+def unanswered(entries: list[Entry]) -> list[Entry]:
+    """The last reply, and all that the model has not seen yet."""
+    replies = [at for at, entry in enumerate(entries) if isinstance(entry, Reply)]
+    return entries[replies[-1] :] if replies else entries[:]
+
+
+def choose(context: Context, in_hand: set[str], used: int, room: int) -> Kept:
+    """What stays besides `in_hand`, which with the stubs of the rest takes `used`. Reads files."""
+    wanted = [w for w in _wanted(context, in_hand) if w.key not in in_hand]
+    costs = [context.meter.of_text(w.text) + 20 for w in wanted]
+    all_fit = used + sum(costs) <= room * _USEFUL
+    kept = Kept()
+    for want, cost in zip(wanted, costs, strict=True):
+        if all_fit or used + cost <= room * want.ceiling:
+            used += cost
+            if want.afresh:
+                kept.afresh.append(want.afresh)
+            else:
+                kept.keys.add(want.key)
+            if want.file and want.file not in kept.files:
+                kept.files.append(want.file)
+    return kept
+
+
+def output_bytes(context: Context, share: float) -> int:
+    """The room for new output: that share, or less where it would push out a file being edited."""
+    history = context.history
+    vital = {*history.pinned, *(n for n in history.edited if history.idle(n) <= _LATELY)}
+    held = sum(context.meter.of_text(view.text) for view in views(history) if view.name in vital)
+    left = _USEFUL - held / max(context.spare_tokens(), 1)
+    return context.spare_bytes(min(share, max(left, share / 3)))
+
+
+def _wanted(context: Context, in_hand: set[str]) -> Iterator[Wanted]:
+    """The most wanted first. All else is stale: it is old, or something newer stands for it."""
+    history = context.history
+    latest_first = sorted(views(history)[::-1], key=lambda view: history.idle(view.name))
+    pinned, editing, edited, reading, read = (list[View]() for _ in range(5))
+    for view in latest_first:
+        age = max(history.idle(view.name), history.age(view.key) if view.part else 0)
+        if view.name in history.pinned:
+            pinned.append(view)
+        elif view.name in history.edited:
+            (editing if history.idle(view.name) <= _LATELY else edited).append(view)
+        elif age <= _JUST_NOW and history.is_of_this_task(view.key):
+            reading.append(view)
+        elif age <= _LATELY:
+            read.append(view)
+    yield from _files(context, pinned + editing, _VITAL, in_hand)
+    yield from _guidance(history)
+    yield from _files(context, edited, _SPARE, in_hand)
+    yield from _files(context, reading, _USEFUL, in_hand)
+    yield from _outputs(history)
+    yield from _files(context, read, _SPARE, in_hand)
+
+
+def _files(
+    context: Context, found: list[View], ceiling: float, in_hand: set[str]
+) -> Iterator[Wanted]:
+    """A view that edits have outdated gives way to the same lines as they are now."""
+    for view in found:
+        with suppress(Problem, OSError):
+            workspace, name = context.workspace, view.name
+            text = textfile.read(workspace, name) if workspace.admit(name) == name else None
+            if text is None:
+                continue
+            if view.version == version(text) and (view.key in in_hand or not view.written):
+                yield Wanted(ceiling, view.text, view.key, file=name)
+            elif not is_secret(name):  # reading one of those takes the user's yes
+                first, last = view.lines_in(len(textfile.lines(text)))
+                now = of_file(name, text, context.spare_bytes(_VITAL), first, last)
+                yield Wanted(ceiling, now.text, afresh=now, file=name)
+
+
+def _guidance(history: History) -> Iterator[Wanted]:
+    """The to-do list, and what the user gave for this task: instructions, skills and logs."""
+    if any(item.status != "completed" for item in history.todo):
+        todo = Attachment("Your to-do list", update_todo_list.written(history.todo), kind="todo")
+        yield Wanted(_VITAL, todo.text, afresh=todo)
+    for entry in reversed(history.entries):
+        key = id_of(entry)
+        if key in history.dropped or not history.is_of_this_task(key):
+            continue
+        if isinstance(entry, Shown) and entry.attachment.kind == "instructions":
+            yield Wanted(_USEFUL, entry.attachment.text, key)
+        elif isinstance(entry, ToolResult) and entry.lasting:
+            yield Wanted(_USEFUL, entry.output, key)
+        elif isinstance(entry, UserMessage):
+            ceiling = _USEFUL if history.age(key) <= _LATELY else _SPARE
+            for part, given in attachment_keys(entry):
+                if not given.seen and given.kind != "map" and part not in history.dropped:
+                    yield Wanted(ceiling, given.text, part)
+            if entry.images and history.age(key) <= _JUST_NOW:
+                yield Wanted(ceiling, "", images_key(entry))
+
+
+def _outputs(history: History) -> Iterator[Wanted]:
+    """This task's latest failure, and its newest results. A call made again outdates its last."""
+    made: set[tuple[str, str]] = set()
+    failure_found = False
+    for entry in reversed(history.entries):
+        if not isinstance(entry, ToolResult) or not history.is_of_this_task(entry.call_id):
+            continue
+        key, is_latest = entry.call_id, (entry.tool, entry.subject) not in made
+        made.add((entry.tool, entry.subject))
+        if not is_latest or entry.seen or entry.lasting or key in history.dropped:
+            continue
+        if entry.state == "failed" and not failure_found and history.age(key) <= _LATELY:
+            failure_found = True
+            yield Wanted(_USEFUL, entry.output, key)
+        elif history.age(key) <= _JUST_NOW // 2:
+            yield Wanted(_SPARE, entry.output, key)
