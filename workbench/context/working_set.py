@@ -76,7 +76,8 @@ def output_bytes(context: Context, share: float) -> int:
 def _wanted(context: Context, in_hand: set[str]) -> Iterator[Wanted]:
     """The most wanted first. All else is stale: it is old, or something newer stands for it."""
     history = context.history
-    latest_first = sorted(views(history)[::-1], key=lambda view: history.idle(view.name))
+    latest_first = views(history)[::-1]
+    latest_first.sort(key=lambda view: history.idle(view.name))
     pinned, editing, edited, reading, read = (list[View]() for _ in range(5))
     for view in latest_first:
         age = max(history.idle(view.name), history.age(view.key) if view.part else 0)
