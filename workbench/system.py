@@ -75,16 +75,17 @@ def kill_marked(variable: str, value: str | None = None) -> None:
     """Kill each process that was started with this variable, however it has detached since."""
     import psutil
 
-    looked_at, found = {os.getpid()}, True
-    while found:  # one of them may have started another meanwhile
-        found = False
+    # A process can fork while we look, and shows no variables while it changes its program.
+    looked_at, quiet_rounds = {os.getpid()}, 0
+    while quiet_rounds < 2:
+        quiet_rounds += 1
         for pid in set(psutil.pids()) - looked_at:
-            looked_at.add(pid)
             with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                mark = process.environ().get(variable)
-                if mark is not None and value in (None, mark):
-                    found = True
+                variables = psutil.Process(pid).environ()
+                if variables:
+                    looked_at.add(pid)
+                if variable in variables and value in (None, variables[variable]):
+                    quiet_rounds = 0
                     kill_tree(pid)
 
 

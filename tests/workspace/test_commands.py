@@ -1,4 +1,5 @@
 import asyncio
+import subprocess
 import sys
 import time
 
@@ -6,8 +7,9 @@ import psutil
 import pytest
 
 from tests.calls import command, read
-from tests.conftest import until
-from workbench.workspace.commands import Jobs
+from tests.conftest import WORKBENCH, until
+from workbench import storage
+from workbench.workspace.commands import Jobs, Start
 from workbench.workspace.output import Output
 
 
@@ -95,3 +97,80 @@ def test_huge_output_keeps_its_head_tail_and_causes():
             and digest.endswith("last\n")
             and "Caused by: the real one" in digest
         )
+
+
+def running(text, server, project):
+    """Workbench, with a command that makes the file `ready` and then waits."""
+    server.play(command(f"{text}; echo $$ > ../shell; touch ../ready; sleep 100"))
+    words = [*WORKBENCH, "run", "Go.", "--approve", "all"]
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    return subprocess.Popen(words, cwd=project.root, **quiet)
+
+
+async def kill(process, project):
+    await until(lambda: "../ready" in project)
+    process.kill()
+    process.wait()
+    [note] = storage.running_folder(project.root).iterdir()
+    await until(lambda: note.stat().st_size)
+    await asyncio.sleep(0.02)  # a tick of the clock that stamps files
+
+
+async def test_no_part_of_a_command_outlives_a_kill_and_undo_covers_it(server, project, cli):
+    project["a.txt"], project["mine"] = "a", "before"
+    children = {
+        "../child": "sleep 100",
+        "../detached": "setsid sleep 100",
+        "../bare": "env -i sleep 100",
+    }
+    starts = "".join(f"({words} & echo $! > {name}); " for name, words in children.items())
+    await kill(running(f"{starts}rm a.txt; touch made", server, project), project)
+    await until(lambda: all(gone(project, name) for name in ["../shell", *children]))
+    project["mine"], project["new"] = "after the kill", "mine too"
+    assert "stopped during a command" in cli("undo").stderr
+    assert {name: project[name] for name in project.state()} == {
+        "a.txt": "a",
+        "mine": "after the kill",
+        "new": "mine too",
+    }
+
+
+async def test_another_instance_neither_settles_nor_spoils_a_running_command(
+    agent, server, project
+):
+    project["a.txt"] = "a"
+    process = running("rm a.txt", server, project)
+    await until(lambda: "../ready" in project)
+    server.play(command("true"))
+    await agent.do()
+    await agent.session.undo()
+    assert "nothing to undo" in agent.notices and not gone(project, "../shell")
+    await kill(process, project)
+    await agent.session.undo()
+    assert project["a.txt"] == "a"
+
+
+async def test_a_detached_child_ends_when_we_leave(agent, server, project):
+    server.play(command("(setsid sleep 100 >&- 2>&- & echo $! > pid); sleep 0.1"))
+    await agent.do()
+    assert not gone(project)
+    await agent.session.close()
+    await until(lambda: gone(project))
+
+
+async def test_a_command_can_be_started_in_another_way(project, tmp_path):
+    jobs, heard = Jobs(project.root, "utf-8"), []
+    start = Start(["/bin/sh", "-c", 'echo "$WORD $PWD"'], {"WORD": "a b"}, tmp_path)
+    job, ending = await jobs.run("shown", 30, heard.append, start)
+    await jobs.stop_all()
+    assert (ending, job.command, "".join(heard)) == ("exited", "shown", f"a b {tmp_path}\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_commands_and_pipes_work_when_files_are_in_a_wide_encoding(
+    server, project, cli, home, encoding
+):
+    (home / "settings.toml").write_text(f'version = 1\nencoding = "{encoding}"\n')
+    server.play(command("echo héllo | tr h H"))
+    assert cli("run", "Go.", "--approve", "all", stdin="piped text").returncode == 0
+    assert "Héllo" in server.sent() and "piped text" in server.sent()

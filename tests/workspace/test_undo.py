@@ -1,3 +1,5 @@
+import json
+import os
 import random
 import resource
 import subprocess
@@ -7,6 +9,7 @@ import pytest
 
 from tests.calls import call, command, edit, write
 from tests.conftest import WORKBENCH
+from tests.stand_in import Reply
 from workbench import events, storage
 from workbench.agent.permissions import Decision
 from workbench.session import journal
@@ -164,3 +167,118 @@ def test_a_disk_that_takes_no_more_gives_a_message_and_no_half_file(server, proj
     )
     assert "not being saved" in done.stderr and "File too large" in done.stderr
     assert {name: project[name] for name in project.state()} == {"a.txt": "old\n"}
+
+
+def texts(project):
+    return {name: data.decode() for name, (_, data) in project.state().items() if data is not False}
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        call("move_file", path="a.txt", to="b.txt"),
+        command("mv a.txt b.txt"),
+        command("mv a.txt b.txt && echo more >> b.txt"),
+    ],
+)
+async def test_undo_never_removes_the_only_copy_of_a_moved_file(agent, server, project, move):
+    project["a.txt"] = "only\n"
+    server.play(move)
+    await agent.do()
+    project["a.txt"] = "new\n"
+    before, workspace = project.state(), Workspace(project.root)
+    report = undo.undo(workspace).report()
+    assert project.state() == before
+    assert "Restored" not in report and "Left a.txt alone" in report and "Left b.txt" in report
+    undo.redo(workspace)
+    (project.root / "a.txt").unlink()
+    assert undo.undo(workspace).report() == "Restored 1 file: a.txt\nRemoved 1 file: b.txt"
+    assert texts(project) == {"a.txt": "only\n"}
+
+
+async def test_a_folders_move_is_undone_whole_or_not_at_all(agent, server, project):
+    project["d/x"], project["d/y"] = "x", "y"
+    server.play(call("move_file", path="d", to="e"))
+    await agent.do()
+    project["e/y"] = "mine"
+    before = project.state()
+    await agent.session.undo()
+    assert project.state() == before
+
+
+@pytest.mark.parametrize(
+    ("by_user", "second", "undone", "report"),
+    [
+        (
+            "A\nB\n3\n",
+            edit("f", "3", "C"),
+            "1\nB\n3\n",
+            "Restored 1 file: f\nYour own edits are kept in f.",
+        ),
+        (
+            "mine\n2\n3\n",
+            edit("f", "3", "C"),
+            "mine\n2\nC\n",
+            "No file was changed.\nLeft f alone: it was edited since.",
+        ),
+        (
+            "mine\n2\n3\n",
+            command("rm f"),
+            "mine\n2\n3\n",
+            "Took f only part of the way: it was edited since.",
+        ),
+    ],
+)
+async def test_an_edit_between_two_of_the_tasks_is_kept(
+    agent, server, project, by_user, second, undone, report
+):
+    project["f"] = "1\n2\n3\n"
+    server.play(
+        edit("f", "1", "A"), Reply(second, before=lambda: project.__setitem__("f", by_user))
+    )
+    await agent.do()
+    done, workspace = project.state(), Workspace(project.root)
+    assert (undo.undo(workspace).report(), project["f"]) == (report, undone)
+    assert undo.redo(workspace).is_clean and project.state() == done
+
+
+async def test_a_save_during_the_review_is_merged_and_shown_again(agent, server, project):
+    project["f"] = "1\n2\n3\n"
+    server.play(write("f", "A\n2\nC\n"))
+    agent.answers = [lambda _: project.__setitem__("f", "1\nB\n3\n") or Decision(True)]
+    await agent.do()
+    again = agent.reviews[1].proposal
+    assert (again.before, again.after, project["f"]) == ("1\nB\n3\n", "A\nB\nC\n", "A\nB\nC\n")
+    assert "saved during the review" in again.warnings[0] and "+B" in agent.results[0].output
+
+
+ODD_NAMES = [os.fsdecode(b"caf\xe9.txt"), "a\\b.txt", "Icon\r", "two\nlines"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [call("delete_file", path="d"), call("move_file", path="d", to="e"), command("rm -r d")],
+)
+def test_any_name_that_the_disk_takes_comes_back(server, project, cli, reply):
+    for name in ODD_NAMES:
+        project[f"d/{name}"] = ascii(name)
+    before = project.state()
+    server.play(reply)
+    done = cli("run", "Go.", "--approve", "all", "--json")
+    [changed] = [e for e in map(json.loads, done.stdout.splitlines()) if "changes" in e]
+    assert done.returncode == 0 and "d" not in project
+    reader = journal.Journal(project.root)
+    resumed, damage = reader.resume(journal.listings(project.root)[0].id)
+    reader.close()
+    [kept] = [event for event in resumed if isinstance(event, events.FilesChanged)]
+    assert not damage and [c.path for c in kept.changes] == [c[0] for c in changed["changes"]]
+    assert {f"d/{name}" for name in ODD_NAMES} <= {change.path for change in kept.changes}
+    assert "Restored 4 files" in cli("undo").stdout and project.state() == before
+
+
+async def test_the_model_hears_of_an_undo_of_a_name_that_is_not_utf_8(agent, server, project):
+    project[f"d/{ODD_NAMES[0]}"] = "x"
+    server.play(call("delete_file", path="d"))
+    await agent.do()
+    await agent.session.undo()
+    assert (await agent.do()).outcome == "finished" and "d/caf?.txt" in server.sent()

@@ -75,8 +75,8 @@ def _piped_input(encoding: str) -> Output:
             return output
     chunks = iter(lambda: os.read(0, 65536), b"")
     first = next(chunks, b"")
-    # A piped file starts with the mark that its encoding writes, which a program's output lacks.
-    if not first.startswith("".encode(encoding)):
+    # A piped file starts with its encoding's byte order mark, which a program's output lacks.
+    if not first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
         encoding = output_encoding(encoding)
     for text in codecs.iterdecode(chain([first], chunks), encoding, "replace"):
         output.add(text)

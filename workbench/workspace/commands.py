@@ -81,6 +81,7 @@ class Job(asyncio.SubprocessProtocol):
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         self._drained.set()
+        self._look()
 
     def process_exited(self) -> None:
         self._released.set()

@@ -64,7 +64,7 @@ def _guard(note: Path) -> None:
             leaders.add(number)
         else:
             leaders.discard(-number)
-    for leader in leaders:
+    for leader in filter(system.group_is_alive, leaders):
         system.kill_tree(leader)
     system.kill_marked(variable(note.name))
     with suppress(FileNotFoundError), note.open("r+b") as file:

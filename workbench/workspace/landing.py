@@ -5,6 +5,7 @@ save at the last instant is noticed, and going back needs no disk space. The spa
 only once the landing is on record.
 """
 
+import errno
 import os
 import shutil
 import stat
@@ -134,14 +135,15 @@ class _Swap:
     def make(self, content: Callable[[State], bytes]) -> None:
         self._workspace.confirm(self._name)
         try:
-            if self._after is None:
-                self._path.rename(self._spare)
-            elif self._before is None:
+            if self._after:
                 self._build(self._after, content)
-                system.rename_to_free(self._spare, self._path)
-            else:
-                self._build(self._after, content)
-                self._exchange()
+            try:
+                self._switch()
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+                self._remake_folder()
+                self._switch()
         except (FileExistsError, FileNotFoundError):
             raise Stale(self._name) from None
         except OSError as error:
@@ -149,6 +151,23 @@ class _Swap:
             raise
         if self._before and not self._holds(self._spare, self._before):
             raise Stale(self._name)
+
+    def _switch(self) -> None:
+        if self._after is None:
+            self._path.rename(self._spare)
+        elif self._before is None:
+            system.rename_to_free(self._spare, self._path)
+        else:
+            self._exchange()
+
+    def _remake_folder(self) -> None:
+        """In a container, a folder that came with the image cannot be renamed. A new one can."""
+        if not self._holds(self._path, self._before):
+            raise Stale(self._name)
+        self._between.mkdir()
+        shutil.copymode(self._path, self._between)
+        _move_entries(self._path, self._between)
+        self._between.rename(self._path)
 
     def _build(self, state: State, content: Callable[[State], bytes]) -> None:
         if state.is_folder:
@@ -172,8 +191,11 @@ class _Swap:
             self._between.rename(self._spare)
 
     def mend(self) -> None:
-        """Where an exchange takes three renames, it can stop between them."""
+        """What takes several renames can stop between them."""
         if not self._reachable() or not os.path.lexists(self._between):
+            return
+        if _is_folder(self._between) and _is_folder(self._path):
+            _move_entries(self._between, self._path)
             return
         for free in (self._path, self._spare):
             if not os.path.lexists(free):
@@ -239,8 +261,18 @@ class _Swap:
         self._tell(f"{self._name} was saved while it was changed. The other version is {name}.")
 
 
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _move_entries(source: Path, target: Path) -> None:
+    for name in os.listdir(source):
+        (source / name).rename(target / name)
+    source.rmdir()
+
+
 def _delete(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
+    if _is_folder(path):
         shutil.rmtree(path)
     else:
         if system.WINDOWS:  # where a read-only file cannot be deleted

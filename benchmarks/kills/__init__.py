@@ -1,0 +1,1 @@
+"""Kills Workbench at random moments, and checks that nothing is lost."""
