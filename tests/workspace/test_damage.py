@@ -49,7 +49,7 @@ def test_no_damaged_byte_of_the_checkpoints_crashes_or_restores_a_wrong_text(pro
         recording.end()
     sound, restored = store.path.read_bytes(), 0
     places = random.Random(0).sample([at for at, byte in enumerate(sound) if byte], 40)
-    for at in places:
+    for at in [*places, 16, 18]:  # the header's page size and write version
         shutil.rmtree(store.path.parent)
         Checkpoints(project.root).path.write_bytes(sound)
         damage(store.path, at)

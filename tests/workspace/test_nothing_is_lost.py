@@ -96,6 +96,17 @@ class World:
             undo.undo(self.workspace)
             assert self.files() == undone
 
+    def redoes(self):
+        """The lines that a redo removes were asked to go."""
+        files = self.files()
+        if (reversal := undo.redo(self.workspace)) and reversal.changed:
+            for name in set(reversal.changed) & files.keys():
+                now = self.files().get(name, (0, b""))[1].decode()
+                self.by_user -= set(files[name][1].decode().splitlines(True)) - set(
+                    now.splitlines(True)
+                )
+            self.undoes()
+
 
 @pytest.mark.parametrize("seed", range(8))
 def test_no_mix_of_tasks_edits_undos_and_redos_loses_a_version(project, seed):
@@ -109,9 +120,7 @@ def test_no_mix_of_tasks_edits_undos_and_redos_loses_a_version(project, seed):
         elif action == "undo":
             world.undoes()
         elif action == "redo":
-            files = world.files()
-            if undo.redo(world.workspace) and world.files() != files:
-                world.undoes()
+            world.redoes()
         task += action in ("next", "undo", "redo")
 
 

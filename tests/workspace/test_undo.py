@@ -178,6 +178,7 @@ def texts(project):
     [
         call("move_file", path="a.txt", to="b.txt"),
         command("mv a.txt b.txt"),
+        write("b.txt", "only\nmore\n") + call("delete_file", path="a.txt"),
         command("mv a.txt b.txt && echo more >> b.txt"),
     ],
 )

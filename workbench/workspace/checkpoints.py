@@ -65,7 +65,7 @@ class Checkpoints:
                 with closing(schema.connect(self.path)) as database, database:
                     yield Ledger(database)
             except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite quotes damaged text
-                if not schema.is_damage(error):
+                if not schema.is_damage(error, self.path):
                     raise
                 raise Repaired(schema.salvage(self.path)) from None
         except sqlite3.Error as error:

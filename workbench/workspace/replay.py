@@ -20,6 +20,7 @@ class Replay:
         self._disk: dict[str, State | None] = {}
         self._now: dict[str, State | None] = {}
         self._moved: set[str] = set()
+        self._stranded: dict[Change, set[bytes]] = {}  # the lines that cannot come back
         self._spellings = Counter(map(str.lower, {c.path for changes in rounds for c in changes}))
         self.left: dict[str, str] = {}  # path, and why
         self.merged: set[str] = set()
@@ -69,7 +70,11 @@ class Replay:
                 refused[change.path] = str(problem).rstrip(".")
                 self._leave_whole(change)
         moves = _Moves([change for change in changes if not change.only_folder])
-        while more := moves.torn(refused, wanted) or self._obstacles(wanted):
+        while more := (
+            moves.torn(refused, wanted)
+            or self._last_copies([change for change in changes if change.path in refused], wanted)
+            or self._obstacles(wanted)
+        ):
             refused |= more
             wanted = {name: state for name, state in wanted.items() if name not in more}
         for change in changes:
@@ -124,6 +129,29 @@ class Replay:
         if alike(with_their_edit, self._disk[name]):
             del self._now[name]
             self.done = [[c for c in changes if c.path != name] for changes in self.done]
+
+    def _last_copies(
+        self, refused: list[Change], wanted: dict[str, State | None]
+    ) -> dict[str, str]:
+        """A file stays if it holds much of a version that cannot return to its own path.
+
+        A task can move a file by writing a new one and deleting the old, with edits on the way.
+        """
+        for change in refused:
+            here = self._lines(self._now.get(change.path, self._disk.get(change.path)))
+            lines = self._lines(change.after)
+            if 2 * len(lines & here) < len(lines):
+                self._stranded[change] = lines - here
+        found = {}
+        for name, state in wanted.items() if self._stranded else ():
+            going = self._lines(self._state(name)) - self._lines(state)
+            for change, lines in self._stranded.items() if going else ():
+                if 2 * len(going & lines) >= len(lines):
+                    found[name] = f"it may be the only copy of what {change.path} held"
+        return found
+
+    def _lines(self, state: State | None) -> set[bytes]:
+        return set(filter(bytes.strip, (self._ledger.content(state) or b"").splitlines()))
 
     def _obstacles(self, wanted: dict[str, State | None]) -> dict[str, str]:
         """Only an empty folder can go, and only a folder can hold something."""

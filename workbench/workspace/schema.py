@@ -73,7 +73,9 @@ def code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def is_damage(error: Exception) -> bool:
+def is_damage(error: Exception, path: Path) -> bool:
+    if getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY":  # a damaged header can say so
+        return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
     # Python reports text that is not UTF-8 as an OperationalError without a code.
     undecodable = isinstance(error, sqlite3.OperationalError | UnicodeError) and not code(error)
     return undecodable or code(error) in _DAMAGE
