@@ -5,19 +5,30 @@ import logging
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from workbench.visible import encodable
+
+_PAUSE_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
 
 async def watch(files: Collection[Path], changed: Callable[[Path], None]) -> None:
     """Report changes to the files until cancelled. A folder among them stands for its files."""
+    while await _until_a_name_stops_it(files, changed):
+        for path in files:  # their events may have gone with it
+            changed(path)
+
+
+async def _until_a_name_stops_it(files: Collection[Path], changed: Callable[[Path], None]) -> bool:
     from watchfiles import awatch
 
     # Only their own folders: a recursive watch would stall on a tree such as node_modules.
     folders = {path if path.is_dir() else path.parent for path in files}
-    existing = [folder for folder in folders if folder.is_dir()]
+    existing = [
+        folder for folder in folders if folder.is_dir() and encodable(str(folder)) == str(folder)
+    ]
     if not existing:
-        return
-    stop = asyncio.Event()
+        return False
+    stop, stopped = asyncio.Event(), False
     try:
         async for events in awatch(
             *existing, recursive=False, watch_filter=None, step=100, stop_event=stop
@@ -25,7 +36,12 @@ async def watch(files: Collection[Path], changed: Callable[[Path], None]) -> Non
             for path in {Path(name) for _, name in events}:
                 if path in files or path.parent in files:
                     changed(path)
-    except OSError as error:  # out of watches: the check at the moment of writing still holds
+    except* RuntimeError as error:  # watchfiles gives up at a name that is not UTF-8
+        _log.debug("Watching afresh: %r", error)
+        stopped = True
+        await asyncio.sleep(_PAUSE_SECONDS)
+    except* OSError as error:  # out of watches: the check at the moment of writing still holds
         _log.warning("No longer watching files: %s", error)
     finally:
         stop.set()
+    return stopped
