@@ -14,7 +14,9 @@ _log = logging.getLogger(__name__)
 async def watch(files: Collection[Path], changed: Callable[[Path], None]) -> None:
     """Report changes to the files until cancelled. A folder among them stands for its files."""
     while await _until_a_name_stops_it(files, changed):
-        for path in files:  # their events may have gone with it
+        # Other events may have gone with it, so all of them count as changed.
+        inside = await asyncio.to_thread(lambda: [p for path in files for p in path.glob("*")])
+        for path in (*files, *inside):
             changed(path)
 
 
