@@ -47,6 +47,7 @@ class UserMessage(_Event, frozen=True, tag="user_message"):
     attachments: tuple[Attachment, ...] = ()
     images: tuple[str, ...] = ()
     hint: str = ""
+    planning: bool = False  # it was sent in plan mode
 
 
 class Nudge(_Event, frozen=True, tag="nudge"):
@@ -102,6 +103,18 @@ class Reply(_Event, frozen=True, tag="reply"):
 class Proposed(_Event, frozen=True, tag="proposal"):
     call_id: str
     proposal: Proposal
+
+
+class Asked(_Event, frozen=True, tag="asked"):
+    """The user's question about a proposal whose review stays open."""
+
+    call_id: str
+    text: str
+
+
+class Answered(_Event, frozen=True, tag="answered"):
+    call_id: str
+    text: str
 
 
 class Approved(_Event, frozen=True, tag="approved"):
@@ -189,6 +202,10 @@ class Prose(_Event, frozen=True, tag="prose"):
     thinking: bool = False
 
 
+class AnswerGrew(_Event, frozen=True, tag="answer_grew"):
+    text: str
+
+
 class CallGrew(_Event, frozen=True, tag="call_grew"):
     call_id: str
     tool: str
@@ -221,11 +238,11 @@ class Replaced(_Event, frozen=True, tag="replaced"):
 Journalled = (
     ModelChosen | UserMessage | Nudge | Reply | Proposed | Approved | Declined | FilesChanged
     | ToolResult | CommandEnded | Notice | Compacted | Rewound | TaskEnded
-    | Shown | Pinned | TodoList | SubTaskStep
+    | Shown | Pinned | TodoList | SubTaskStep | Asked | Answered
 )  # fmt: skip
 Passing = (
     Waiting | Token | Prose | CallGrew | CallRead | Discarded | CommandOutput | ContextUse
-    | Replaced
+    | Replaced | AnswerGrew
 )  # fmt: skip
 Event = Journalled | Passing
 Listener = Callable[[Event], None]

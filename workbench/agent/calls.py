@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from workbench.agent import discussion
 from workbench.agent.aid import Aid
 from workbench.agent.applying import Applier
 from workbench.agent.approvals import Approvals
@@ -64,7 +65,7 @@ class CallRun:
                 self.ending = TaskEnded(result.ends, text)
             self._must_hear |= result.warned
             self._left -= len(result.output.encode())
-            answer = self._applier.timeline.answer(call, state, result, decision.reason)
+            answer = self._applier.timeline.answer(call, state, result, decision.said)
             self.results.append((call, answer))
 
     def _paths(self, call: Call) -> set[str]:
@@ -107,7 +108,8 @@ class CallRun:
                 return planned, Decision(True)
             decision = await self._decide(call, merged or planned, following)
             if not decision.approved:
-                reason = f" They said: {decision.reason}" if decision.reason else ""
+                reason = f" They said: {decision.said}" if decision.said else ""
+                reason += discussion.recap(self._planner.context.history.task_events, call.id)
                 return Result(f"The user rejected this, so nothing was done.{reason}"), decision
             if isinstance(planned, SecretRead):
                 access.secrets_allowed = True
@@ -129,6 +131,9 @@ class CallRun:
                     return Result(f"{stale} Read it again, then edit it.", False, known), decision
                 continue
             told = await asyncio.to_thread(_with_notes, result, planned, final, access.limit)
+            if decision.comments:
+                words = f"{told.output}\nThe user approved it, with comments:\n{decision.said}"
+                told = replace(told, output=words, warned=True)
             return told, decision
 
     async def _offer(self, call: Call, result: Result, command: Proposal) -> Result:

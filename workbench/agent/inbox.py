@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from workbench.agent import planning
 from workbench.agent.aid import Aid
 from workbench.context import mentions
 from workbench.context.context import Context
@@ -20,7 +21,7 @@ class Inbox:
         self._context, self._workspace = context, workspace
         self.queued: list[str] = []  # typed while the model works
         self.held: list[Attachment] = []  # for the next message
-        self.hint = ""  # follows each message
+        self.planning = False
         self.hurry = asyncio.Event()  # the user wants the thinking to stop
 
     async def compose(
@@ -47,7 +48,10 @@ class Inbox:
         name = new_id()
         answers = history.ending is not None and history.ending.outcome == "question"
         task = history.task if same_task or answers else name
-        message = UserMessage(name, task, text, (*self.held, *named), tuple(images), self.hint)
+        hint = planning.hint(self.planning, history.messages)
+        message = UserMessage(
+            name, task, text, (*self.held, *named), tuple(images), hint, self.planning
+        )
         for aid in aids:
             message = await asyncio.to_thread(aid.brief, message)
         self.held.clear()

@@ -85,8 +85,12 @@ class Task:
     async def _deliver_queued(self) -> None:
         inbox = self._agent.inbox
         while inbox.queued:
-            message = await inbox.compose(inbox.queued[0], self._aids, same_task=True)
-            del inbox.queued[:1]
+            text = inbox.queued.pop(0)  # from now on it is too late to take it back
+            try:
+                message = await inbox.compose(text, self._aids, same_task=True)
+            except BaseException:
+                inbox.queued.insert(0, text)
+                raise
             self._timeline.emit(message)
             self._answer = ""
             self._watch.forget()

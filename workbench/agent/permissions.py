@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from workbench import storage
+from workbench.agent.comments import Comment
 from workbench.agent.rules import Rule, allow
 from workbench.problem import Problem
 from workbench.tools.proposals import Proposal, StopJob, Trust, Write
@@ -29,6 +30,12 @@ class Decision:
     approved: bool
     reason: str = ""
     edited: Proposal | None = None  # what the user made of it
+    comments: tuple[Comment, ...] = ()
+
+    @property
+    def said(self) -> str:
+        """All of the user's words, for the model."""
+        return "\n".join(filter(None, [self.reason, *map(str, self.comments)]))
 
 
 Reviewer = Callable[[Review], Awaitable[Decision]]

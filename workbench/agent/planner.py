@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from workbench.agent import planning
 from workbench.agent.aid import Aid
 from workbench.context.context import Context
 from workbench.dialects import asking
@@ -18,8 +19,6 @@ from workbench.tools.tool import Result, Tool, ToolAccess
 from workbench.workspace import attributes
 from workbench.workspace.commands import Job
 from workbench.workspace.paths import Workspace
-
-_PLAN_MODE = "Plan mode is on: you can only read. Describe your plan in plain text."
 
 
 @dataclass
@@ -42,9 +41,10 @@ class Planner:
     async def plan(self, call: Call, access: ToolAccess, aids: Sequence[Aid]) -> Result | Proposal:
         if call.fault:
             raise Problem(self._correct_form(call))
-        if self.read_only and self.kind(call) in ("write", "run"):
-            raise Problem(_PLAN_MODE)
-        planned = await asyncio.to_thread(self.tools[call.tool].plan, call.arguments, access)
+        tool = self.tools[call.tool]
+        if self.read_only:
+            tool = planning.permitted(tool, call)
+        planned = await asyncio.to_thread(tool.plan, call.arguments, access)
         if isinstance(planned, Result) and planned.sub_task and self.sub_task:
             return await self.sub_task(call.id, planned.sub_task)
         if isinstance(planned, McpCall):

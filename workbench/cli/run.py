@@ -9,7 +9,7 @@ from itertools import chain
 
 import msgspec
 
-from workbench import cli, events, system
+from workbench import cli, colours, events, system
 from workbench.agent.permissions import Decision, Review, Unattended
 from workbench.cli import terminal
 from workbench.cli.options import launch
@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
 
 async def _run(plan: Launch, options: Namespace, piped: Output) -> int:
     report = _Report(options.json)
-    session = Session(plan, report.show, report.review, options.approve)
+    session = report.session = Session(plan, report.show, report.review, options.approve)
     try:
         await session.open()
         await session.connect()
@@ -84,13 +84,18 @@ def _piped_input(encoding: str) -> Output:
 
 
 class _Report:
+    session: Session
+
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
+        self._held = ""  # the start of an escape in a command's output
 
     def show(self, event: events.Event) -> None:
         if self._as_json and not isinstance(event, events.Replaced):
             # ASCII, so that no reader splits a line at U+2028 and no terminal acts on it.
             print(json.dumps(msgspec.to_builtins(event)), flush=True)
+        if not isinstance(event, events.CommandOutput):
+            self._held = ""
         match event:
             case events.TaskEnded(outcome="finished" | "question"):
                 if not self._as_json:
@@ -99,14 +104,15 @@ class _Report:
                     terminal.note('Answer with: workbench run --continue "ANSWER"')
             case events.TaskEnded():
                 terminal.note(f"workbench: {event.text}")
-            case events.Notice():
+            case events.Notice() | events.Answered():
                 terminal.note(event.text)
             case _ if self._as_json:
                 pass
             case events.Reply() if event.calls and event.prose:
                 terminal.note(event.prose)
             case events.CommandOutput():
-                terminal.note(event.text.replace("\r\n", "\n"), end="")
+                text, self._held = colours.finished(self._held + event.text)
+                terminal.relay(text.replace("\r\n", "\n"))
             case events.ToolResult() if not event.ok:
                 terminal.note(f"✗ {event.tool} {event.subject}: {one_line(event.output)}")
             case events.ToolResult() if event.subject:
@@ -128,4 +134,11 @@ class _Report:
                 return Decision(True)
             if answer.lower() in ("n", "no"):
                 return Decision(False, await terminal.ask("Reason (optional):") or "")
+            if answer.startswith("?") and (question := answer[1:].strip()):
+                try:
+                    await self.session.ask(review.call_id, proposal, question)
+                except Problem as problem:
+                    terminal.note(str(problem))
+            else:
+                terminal.note("Type y, n, or ? and a question for the model.")
         raise Unattended

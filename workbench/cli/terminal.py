@@ -12,7 +12,7 @@ from math import ceil
 from typing import TYPE_CHECKING, Any, TypeVar
 from unicodedata import east_asian_width
 
-from workbench import system
+from workbench import colours, system
 from workbench.problem import Problem
 from workbench.visible import one_line, progress_bar, visible
 
@@ -28,6 +28,14 @@ def say(text: str) -> None:
 
 def note(text: str, end: str = "\n") -> None:
     print(visible(text), end=end, file=sys.stderr, flush=True)
+
+
+def relay(output: str) -> None:
+    """A command's output. Its colours end with it, so that they cannot disguise a review."""
+    if attended() and not os.environ.get("NO_COLOR") and "\x1b" in output:
+        print(colours.coloured(output), end=colours.RESET, file=sys.stderr, flush=True)
+    else:
+        note(colours.uncoloured(output), end="")
 
 
 def rows_above(text: str, spare: int) -> int:

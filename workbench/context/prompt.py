@@ -59,17 +59,19 @@ class Prompt:
         return "\n\n".join(filter(None, [role, how, *map(disarmed, self._extras)]))
 
     def offered(self) -> list[ToolSpec]:
+        specs = [spec for spec in self._tools.specs if spec.name not in self._tools.withheld]
         if not self._style.brief:
-            return self._tools.specs
+            return specs
         return [
             replace(spec, parameters=tuple(p for p in spec.parameters if not p.advanced))
-            for spec in self._tools.specs
+            for spec in specs
             if not spec.advanced
         ]
 
     def opening(self) -> list[Message]:
         """The start that every request shares."""
-        examples = self.messages(list(self._style.examples), ())
+        may_write = "write_to_file" not in self._tools.withheld  # which the examples teach
+        examples = self.messages(list(self._style.examples), ()) if may_write else []
         return [Message("system", self.system_text()), *examples]
 
     def request(self, entries: list[Entry], dropped: Collection[str]) -> Request:

@@ -1,7 +1,7 @@
 """What a tool looks like to a model, and a call to one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -56,8 +56,9 @@ class ToolSpec(Struct, frozen=True):
 class Toolset:
     """Finds a tool by any name that can mean only that tool."""
 
-    def __init__(self, specs: Iterable[ToolSpec]) -> None:
-        self.specs = list(specs)
+    def __init__(self, specs: Iterable[ToolSpec], withheld: Collection[str] = ()) -> None:
+        """`withheld` tools are understood, and not offered."""
+        self.specs, self.withheld = list(specs), withheld
         self._names = {
             _bare(name): spec for spec in self.specs for name in (spec.name, *spec.synonyms.split())
         }

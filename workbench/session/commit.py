@@ -1,52 +1,107 @@
-"""Proposing a git commit of what a conversation changed."""
+"""Proposing a git commit of all that a conversation changed. Other changes stay as they are."""
 
 import os
-import subprocess
-from pathlib import Path
+from dataclasses import dataclass
 
 from workbench import system
-from workbench.events import FilesChanged, Journalled, UserMessage
+from workbench.events import FilesChanged, Journalled
 from workbench.problem import Problem
 from workbench.tools.proposals import Command
-from workbench.visible import one_line
+from workbench.visible import counted, encodable, one_line
+from workbench.workspace import diffs, reading_git, textfile
+from workbench.workspace.paths import Workspace, is_secret
+
+_NAMED = 8  # files in a warning
+_FILE_BYTES = 300  # the least of a diff that is worth showing
 
 
-def proposal(root: Path, events: list[Journalled], message: str) -> Command:
-    """A commit of the last task's files. Whatever else is staged or changed stays so."""
-    task, touched = "", dict[str, set[str]]()
-    texts = {said.id: said.text for said in events if isinstance(said, UserMessage)}
-    for event in events:
-        if isinstance(event, UserMessage):
-            task = event.task
-        elif isinstance(event, FilesChanged) and event.cause != "undo":
-            touched.setdefault(task, set()).update(change.path for change in event.changes)
-    if not touched:
+@dataclass(frozen=True, slots=True)
+class Uncommitted:
+    verbs: dict[str, str]  # by path: Add, Remove or Update
+    warnings: tuple[str, ...]
+
+
+def find(workspace: Workspace, events: list[Journalled]) -> Uncommitted:
+    if not (touched := _touched(events)):
         raise Problem(
             "No task in this conversation has changed a file, so there is nothing to commit."
         )
-    task, changed = list(touched)[-1], _changed_in_git(str(root))
-    if not (paths := sorted(touched[task] & changed)):
-        raise Problem("Git sees no change in the last task's files.")
+    codes = _status(workspace)
+    ignored = [name for name, code in codes.items() if code == "!!"]
+    changed = {name: code for name, code in codes.items() if code != "!!"}
+    folders = tuple(name for name in ignored if name.endswith("/"))
+    unseen = [name for name in touched if codes.get(name) == "!!" or name.startswith(folders)]
+    verbs = {name: _verb(workspace, name, changed[name]) for name in touched if name in changed}
+    groups = {
+        "Left out, since git ignores them": unseen,
+        "Left out, since this conversation did not change them": [
+            name for name in changed if name not in verbs
+        ],
+        "Included, and may hold passwords or keys": [name for name in verbs if is_secret(name)],
+    }
+    warnings = tuple(f"{why}: {_listed(names)}." for why, names in groups.items() if names)
+    if not verbs:
+        raise Problem(" ".join(["Git sees no change in this conversation's files.", *warnings]))
+    return Uncommitted(verbs, warnings)
+
+
+def proposal(workspace: Workspace, found: Uncommitted, message: str) -> Command:
     git = ["git", "--literal-pathspecs"]
-    present = [path for path in paths if os.path.lexists(root / path)]
+    present = [path for path, verb in found.verbs.items() if verb != "Remove"]
     steps = [[*git, "add", "--", *present]] if present else []
-    steps.append([*git, "commit", "-m", message or one_line(texts[task], 72), "--", *paths])
-    return Command(" && ".join(map(system.quote, steps)), str(root))
+    steps.append([*git, "commit", "-m", message, "--", *found.verbs])
+    command = " && ".join(map(system.quote, steps))
+    return Command(command, str(workspace.root), warnings=found.warnings)
 
 
-def _changed_in_git(root: str) -> set[str]:
-    def git(*words: str) -> str:
-        # A repository's own configuration can name a monitor program; asking must run nothing.
-        quiet = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false"]
-        done = subprocess.run(
-            [*quiet, *words], cwd=root, stdin=subprocess.DEVNULL, capture_output=True
-        )
-        if done.returncode:
-            raise Problem("This folder is not in a git repository. Run `git init` first.")
-        return os.fsdecode(done.stdout)
+def changes(workspace: Workspace, found: Uncommitted, limit: int) -> str:
+    """Each file's diff against the last commit, with an equal share of `limit` bytes."""
+    shown = list(found.verbs.items())[: max(limit // _FILE_BYTES, 1)]
+    sections = []
+    for path, verb in shown:
+        text = encodable(f"{verb} {path}\n{_diff(workspace, path, verb)}")
+        sections.append(text.encode()[: limit // len(shown)].decode(errors="ignore"))
+    if more := len(found.verbs) - len(shown):
+        sections.append(f"And {counted(more, 'more file')}.")
+    return "\n".join(sections)
 
-    prefix = git("rev-parse", "--show-prefix").rstrip("\n")
-    entries = git(
-        "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "."
-    ).split("\0")
-    return {entry[3:].removeprefix(prefix) for entry in entries}
+
+def _diff(workspace: Workspace, path: str, verb: str) -> str:
+    if is_secret(path) or verb == "Remove":
+        return ""
+    try:
+        if verb == "Add" and not workspace.locate(path).is_symlink():
+            return diffs.compare(None, textfile.read(workspace, path)).as_text()
+        text = reading_git.ask(workspace.root, "diff", "-U2", "HEAD", "--", f":(literal){path}")
+    except (Problem, OSError):  # it is no text
+        return ""
+    return text.partition("\n@@")[2]
+
+
+def _touched(events: list[Journalled]) -> list[str]:
+    """Without the files whose changes were all undone."""
+    made = [(e.cause, c) for e in events if isinstance(e, FilesChanged) for c in e.changes]
+    first = {change.path: change.before for _, change in reversed(made)}
+    undone = {c.path: cause == "undo" and c.after == first[c.path] for cause, c in made}
+    return sorted(path for path, is_undone in undone.items() if not is_undone)
+
+
+def _status(workspace: Workspace) -> dict[str, str]:
+    try:
+        prefix = reading_git.ask(workspace.root, "rev-parse", "--show-prefix").rstrip("\n")
+    except Problem as problem:
+        raise Problem(f"{problem}\nIf this is no repository, run `git init` first.") from None
+    options = "--porcelain -z --no-renames --untracked-files=all --ignored=matching ."
+    entries = reading_git.ask(workspace.root, "status", *options.split()).split("\0")
+    return {entry[3:].removeprefix(prefix): entry[:2] for entry in entries if entry}
+
+
+def _verb(workspace: Workspace, path: str, code: str) -> str:
+    if not os.path.lexists(workspace.locate(path)):
+        return "Remove"
+    return "Add" if code[0] in "?A" else "Update"
+
+
+def _listed(names: list[str]) -> str:
+    named = ", ".join(one_line(name) for name in names[:_NAMED])
+    return f"{named} and {len(names) - _NAMED:,} more" if len(names) > _NAMED else named

@@ -4,13 +4,14 @@ import asyncio
 from functools import partial
 
 from workbench import aids, storage
-from workbench.agent import sub_tasks
+from workbench.agent import planning, sub_tasks
 from workbench.agent.aid import Aid
 from workbench.agent.applying import Applier
 from workbench.agent.approvals import Approvals
+from workbench.agent.discussion import Discussion
 from workbench.agent.inbox import Inbox
 from workbench.agent.loop import Agent, Task
-from workbench.agent.permissions import Permissions, Reviewer
+from workbench.agent.permissions import Decision, Permissions, Review, Reviewer
 from workbench.agent.planner import Planner
 from workbench.agent.timeline import Timeline
 from workbench.config import Config
@@ -59,7 +60,7 @@ class Conversation:
             context,
             Inbox(context, workspace),
             Planner(context, workspace, jobs.background, self._servers, tools),
-            Approvals(permissions, reviewer, timeline.emit),
+            Approvals(permissions, partial(self._review, reviewer), timeline.emit),
             Applier(
                 timeline,
                 workspace,
@@ -72,6 +73,20 @@ class Conversation:
         )
         self.agent.planner.sub_task = partial(sub_tasks.answer, self.agent)
         self._prepared = False
+        self.discussion: Discussion | None = None  # while a review is open
+        self.set_planning(False)
+
+    async def _review(self, reviewer: Reviewer, review: Review) -> Decision:
+        discussion = self.discussion = Discussion(self.context, self.timeline)
+        try:
+            return await reviewer(review)
+        finally:
+            self.discussion = None
+            await discussion.close()
+
+    def set_planning(self, on: bool) -> None:
+        self.agent.planner.read_only = self.agent.inbox.planning = on
+        self.context.tools = planning.toolset(self.agent.planner.tools, on)
 
     def _record(self, event: Journalled) -> None:
         try:
@@ -164,7 +179,7 @@ class Conversation:
             if server.listing:
                 self.context.extras[f"mcp {server.name}"] = server.listing
                 planner.tools |= {tool.spec.name: tool for tool in catalogue.MCP}
-        self.context.tools = Toolset(tool.spec for tool in planner.tools.values())
+        self.set_planning(planner.read_only)
 
     async def close(self) -> None:
         await asyncio.gather(*(server.stop() for server in self._servers.values()))

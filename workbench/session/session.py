@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from workbench.agent import planning
 from workbench.agent.permissions import Approve, Permissions, Review, Reviewer, nobody
 from workbench.config import DialectChoice
 from workbench.context import briefing, compaction, pins
@@ -28,13 +29,13 @@ from workbench.models.active import ActiveModel
 from workbench.models.chat import Fault, Json, Request, ServerProblem
 from workbench.models.warming import Warming
 from workbench.problem import Problem, explain
-from workbench.session import commit, custom_commands, export, journal
+from workbench.session import commit, commit_message, custom_commands, export, journal
 from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
 from workbench.session.library import Library
 from workbench.session.undoing import Undoing
 from workbench.threads import uninterrupted
-from workbench.tools.proposals import Command
+from workbench.tools.proposals import Command, Proposal
 from workbench.visible import encodable
 from workbench.workspace import writes
 from workbench.workspace.commands import Jobs
@@ -43,8 +44,6 @@ from workbench.workspace.states import State
 
 T = TypeVar("T")
 Mode = Literal["review", "plan"]
-
-_PLAN = "Plan mode: change nothing. Read what you need, then propose a plan."
 
 
 class Session:
@@ -233,6 +232,9 @@ class Session:
         taken, self.queued[:] = self.queued[:], []
         return taken
 
+    def take_back_last(self) -> str:
+        return self.queued.pop() if self.queued else ""
+
     def attach(self, label: str, text: str) -> None:
         self._conversation.agent.inbox.held.append(Attachment(label, text))
 
@@ -248,9 +250,40 @@ class Session:
             self.jobs.foreground.to_background()
 
     def set_mode(self, mode: Mode) -> None:
-        self.mode, agent = mode, self._conversation.agent
-        agent.planner.read_only = mode == "plan"
-        agent.inbox.hint = _PLAN if mode == "plan" else ""
+        history = self._context.history
+        working = self.busy and history.messages and not history.ending
+        if working and self.mode == "plan" and mode != "plan":
+            self.steer(planning.LEFT)
+        self.mode = mode
+        self._conversation.set_planning(mode == "plan")
+
+    @property
+    def has_plan(self) -> bool:
+        """The model has finished an answer in plan mode."""
+        ending = self._context.history.ending
+        finished = ending is not None and ending.outcome == "finished" and not self.busy
+        return self.mode == "plan" and finished and self.messages[-1].planning
+
+    def accept_plan(self, remark: str = "") -> str:
+        """End plan mode. Returns the message that sets the model going."""
+        self.set_mode("review")
+        return f"{planning.ACCEPTED} {remark}".strip()
+
+    # While a review is open
+
+    async def ask(self, call_id: str, proposal: Proposal, question: str) -> None:
+        """Have the model answer a question about a proposal. The decision ends the answer."""
+        if not (discussion := self._conversation.discussion):
+            raise Problem("No review is open. Send the question as a message.")
+        await discussion.ask(call_id, proposal, question)
+
+    @property
+    def answering(self) -> bool:
+        return bool(self._conversation.discussion and self._conversation.discussion.answering)
+
+    def stop_answer(self) -> bool:
+        """False if there is none to stop."""
+        return bool(self._conversation.discussion and self._conversation.discussion.stop())
 
     # The user's own commands
 
@@ -262,14 +295,15 @@ class Session:
         await self._alone(self._commit(message))
 
     async def _commit(self, message: str) -> None:
-        proposal = await asyncio.to_thread(
-            commit.proposal, self.workspace.root, self.events, message
-        )
+        workspace, timeline = self.workspace, self._conversation.timeline
+        found = await asyncio.to_thread(commit.find, workspace, self.events)
+        message = message or await commit_message.drafted(self._context, timeline, workspace, found)
+        proposal = commit.proposal(workspace, found, message)
         review = Review(new_id(), proposal)
         decision = await self._conversation.agent.approvals.offer(review)
         if decision.approved and isinstance(final := decision.edited or proposal, Command):
             ended = await self._run(review.call_id, "commit", final.command)
-            self._conversation.timeline.notify("Committed." if ended.ok else "The commit failed.")
+            timeline.notify("Committed." if ended.ok else "The commit failed.")
 
     async def _run(
         self, call_id: str, cause: Literal["commit", "user"], command: str
@@ -325,6 +359,7 @@ class Session:
     async def load(self, name: str = "") -> None:
         """Begin a new conversation, or take up an earlier one, with the model in use."""
         if name != self._conversation.journal.path.stem:
+            self.must_be_idle()
             await self._alone(uninterrupted(self._load(name)))
 
     async def _load(self, name: str) -> None:

@@ -201,7 +201,7 @@ class WorkbenchApp(App[None]):
             self.panes.spawn(self.commands.run(line))
 
     def action_interrupt(self) -> None:
-        if not self.panes.step_back():
+        if not self.panes.step_back() and not self.commands.session.stop_answer():
             self.commands.session.cancel()
 
     def action_pane(self, name: str) -> None:
@@ -223,12 +223,18 @@ class WorkbenchApp(App[None]):
     def action_attach(self) -> None:
         self.commands.messages.attach_output()
 
+    def action_search_typed(self) -> None:
+        self.panes.spawn(self.commands.messages.search_typed())
+
+    def action_accept_plan(self) -> None:
+        self.action_command("go")
+
     def action_background(self) -> None:
         self.commands.session.background()
 
     def action_edit_prompt(self) -> None:
         async def edit() -> None:
-            if (text := editor.edit(self, self.panes.prompt.text, "message.md")) is not None:
+            if (text := editor.edit(self, self.panes.prompt.message, "message.md")) is not None:
                 self.panes.prompt.fill(text.rstrip("\n"))
 
         self.panes.spawn(edit())

@@ -46,7 +46,8 @@ class Keymap:
         ]
 
     def label(self, name: str) -> str:
-        return self.keys(name)[0].replace("ctrl+", "^").replace("escape", "Esc")
+        key = self.keys(name)[0]
+        return {"escape": "Esc", "up": "↑"}.get(key, key.replace("ctrl+", "^"))
 
     def listing(self) -> dict[str, list[str]]:
         """The lines of the help, by the first part of each id."""

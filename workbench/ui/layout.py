@@ -123,6 +123,9 @@ class Layout:
     def focus_review(self) -> None:
         self._go_to(self.review.view, self._zoomed if self._zoomed is self.review else None)
 
+    def show_chat(self) -> None:
+        self._go_to(self.review.view, None)
+
     def toggle_pane(self, name: str) -> None:
         pane = self.columns.get_widget_by_id(name)
         if pane.has_focus:

@@ -32,7 +32,7 @@ class Controls:
             self.panes.show(event)
 
     async def _review(self, review: Review) -> Decision:
-        return await self.panes.review.ask(review, self.session.permissions.grant)
+        return await self.panes.review.ask(review, self.session)
 
     async def follow(self, work: Awaitable[T]) -> T:
         """Wait for work that keeps the session busy."""
@@ -60,6 +60,8 @@ class Controls:
         keys, flags = [], []
         if panes.review.waiting:
             state = "waiting for you"
+            if session.answering:
+                state, keys = "answering you", [f"{label('app_interrupt')} stops the answer"]
         elif session.busy:
             panes.stream.tick()
             state = panes.stream.activity() or "working"
@@ -68,6 +70,8 @@ class Controls:
                 keys.append(f"{label('app_background')} background")
         else:
             state = "ready" if session.model else "no model"
+            if session.has_plan:
+                keys.append(f"{label('prompt_accept')} accept and go")
         for name in ("help", "models", "calls", "files", "stream"):
             keys.append(f"{label(f'app_{name}')} {name}")
         if session.mode == "plan":

@@ -2,6 +2,7 @@
 
 from workbench.events import Attachment
 from workbench.problem import Problem
+from workbench.ui import dialogs
 from workbench.ui.commands.controls import Controls
 from workbench.ui.commands.models import ModelActions
 from workbench.visible import one_line
@@ -11,6 +12,7 @@ class Messages:
     def __init__(self, controls: Controls, models: ModelActions) -> None:
         self._controls, self._session, self._models = controls, controls.session, models
         self._last_output: Attachment | None = None
+        controls.panes.prompt.take_back = self._take_back
 
     async def send(self, text: str) -> None:
         controls, session = self._controls, self._session
@@ -20,14 +22,35 @@ class Messages:
                     await self._models.connect()
             if session.busy:
                 session.steer(text)
-                controls.say(f"Queued for the next step: {one_line(text, 80)}")
+                key = controls.keymap.label("prompt_earlier")
+                controls.say(
+                    f"Queued for the next step: {one_line(text, 80)} ({key} takes it back)"
+                )
                 controls.report()
                 return
             await controls.follow(session.prompt(text))
         except (Problem, OSError):
             controls.panes.prompt.give_back(text)
             raise
+        if session.has_plan:
+            key = controls.keymap.label("prompt_accept")
+            controls.say(f"{key} or /go: accept and go. Or say what to change in the plan.")
         await self._models.refresh()
+
+    def _take_back(self) -> str:
+        if text := self._session.take_back_last():
+            self._controls.say(f"Taken back: {one_line(text, 80)}")
+            self._controls.report()
+        return text
+
+    async def search_typed(self) -> None:
+        prompt = self._controls.panes.prompt
+        if not (earlier := list(dict.fromkeys(reversed(prompt.earlier)))):
+            raise Problem("Nothing has been typed in this project yet.")
+        choices = [(text, "") for text in earlier]
+        picked = await dialogs.choose(self._controls.app, "Earlier messages", choices)
+        if picked is not None:
+            prompt.recall(earlier[picked])
 
     async def shell(self, command: str) -> None:
         """`!command`: the user's own, so it needs no review."""

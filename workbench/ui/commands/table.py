@@ -17,6 +17,7 @@ from workbench.ui.commands.controls import Controls
 from workbench.ui.commands.going_back import GoingBack
 from workbench.ui.commands.messages import Messages
 from workbench.ui.commands.models import ModelActions
+from workbench.ui.commands.planning import Planning
 from workbench.ui.widgets import blocks
 from workbench.ui.widgets.diff_view import Part
 from workbench.visible import counted
@@ -33,6 +34,7 @@ class Commands:
         self.models = ModelActions(controls)
         self.messages = Messages(controls, self.models)
         self.going_back = GoingBack(controls, self.models, self.messages)
+        self._planning = Planning(controls, self.messages)
         self._typed = TypedHistory(controls.launch.root)
         self._panes.prompt.completer = Completer(self.session.workspace, self.listing).choices
 
@@ -76,13 +78,14 @@ class Commands:
             "resume": ("Take up an earlier conversation", back.resume),
             "model": ("Switch model", self.models.use),
             "dialect": ("Choose how calls are asked for", self.models.choose_dialect),
-            "plan": ("Turn plan mode, which only reads, on or off", self._plan),
+            "plan": ("Turn plan mode, which only reads, on or off", self._planning.toggle),
+            "go": ("Accept the plan and go", self._planning.accept),
             "undo": ("Take back the last task's file changes", lambda _: back.undo()),
             "redo": ("Put back what undo took", back.redo),
             "retry": ("Try the last turn again; name a model to switch", back.retry),
             "rewind": ("Go back to an earlier message", back.rewind),
             "diff": ("Show all changes of this conversation", self._diff),
-            "commit": ("Propose a git commit of the last task's files", self._commit),
+            "commit": ("Propose a git commit of this conversation's changes", self._commit),
             "compact": ("Summarise the conversation to make room", self._compact),
             "context": (
                 "Show what fills the context",
@@ -138,17 +141,6 @@ class Commands:
         ]
         shown += blocks.heading("Commands") + blocks.plain("\n".join(lines), exact=True)
         await dialogs.show(self._app, dialogs.Viewer("Help", lambda: shown))
-
-    async def _plan(self, text: str) -> None:
-        if text or self.session.mode != "plan":
-            self.session.set_mode("plan")
-            self._say("Plan mode: the model can only read. /plan ends it.")
-        else:
-            self.session.set_mode("review")
-            self._say("Plan mode is off.")
-        self.controls.report()
-        if text:
-            await self.messages.send(text)
 
     async def _diff(self, _: str) -> None:
         items = list(self._panes.files.files.values())

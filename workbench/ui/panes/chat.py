@@ -52,8 +52,8 @@ class OutputTail(Block):
         return self.tail
 
     def draw(self, width: int, palette: Palette) -> list[Strip]:
-        lines = drawing.shown(self.tail).rstrip().split("\n")[-_OUTPUT_LINES:]
-        rows = [row for line in lines for row in drawing.folded(Text(line), width - 4)]
+        lines = drawing.printed(self.tail.rstrip())[-_OUTPUT_LINES:]
+        rows = [row for line in lines for row in drawing.folded(line, width - 4)]
         return drawing.with_gutter(rows[-_OUTPUT_LINES:], "  │ ", palette.border, "  │ ")
 
 
@@ -103,6 +103,16 @@ class Chat(Pages):
                     self.blocks.append(Plain(""))
             case events.UserMessage():
                 self._message(event)
+            case events.Asked():
+                self.following = True
+                self.blocks += blocks.plain(event.text, "bold", "? ")
+            case events.AnswerGrew():
+                self._stream(event.text, thinking=False)
+            case events.Answered():
+                if not self._flow:  # it is being replayed
+                    self._stream(event.text, thinking=False)
+                self._end_text()
+                self.last_answer = event.text or self.last_answer
             case events.CommandOutput():
                 self._command_output(event.text)
             case events.ToolResult():

@@ -6,7 +6,9 @@ from collections.abc import Awaitable, Callable
 from textual import events
 from textual.binding import Binding
 from textual.message import Message
+from textual.widgets.text_area import Edit, EditResult
 
+from workbench.ui.panes.pastes import Pastes
 from workbench.ui.widgets.listing import Choice, Listing
 from workbench.ui.widgets.text_box import TextBox
 
@@ -27,8 +29,11 @@ class Prompt(TextBox):
         Binding("enter", "send", "Send", id="prompt_send"),
         Binding("ctrl+j,shift+enter", "newline", "New line", id="prompt_newline"),
         Binding("tab", "complete", "Complete a /command or @path", id="prompt_complete"),
-        Binding("up", "step(-1)", "Earlier message", id="prompt_earlier"),
+        Binding("up", "step(-1)", "Earlier or queued message", id="prompt_earlier"),
         Binding("down", "step(1)", "Later message", id="prompt_later"),
+        Binding("ctrl+r", "app.search_typed", "Search earlier messages", id="prompt_search"),
+        Binding("ctrl+c", "wipe", "Clear, or copy what is selected", id="prompt_clear"),
+        Binding("ctrl+n", "app.accept_plan", "Accept the plan and go", id="prompt_accept"),
         Binding("ctrl+g", "app.edit_prompt", "Write in $EDITOR", id="prompt_editor"),
         Binding("pageup", "app.scroll_chat(-1)", "Scroll the chat up", id="prompt_page_up"),
         Binding("pagedown", "app.scroll_chat(1)", "Scroll the chat down", id="prompt_page_down"),
@@ -46,10 +51,43 @@ class Prompt(TextBox):
             placeholder="Ask for a change.  @file  /command  !shell",
         )
         self.completer: Completer | None = None
+        self.take_back: Callable[[], str] = str  # the last message that is still queued
         self.earlier: list[str] = []
+        self._pastes = Pastes()
         self._completions = completions
         self._back = 0  # how far back in the history the text is from
         self._draft = ""
+
+    @property
+    def message(self) -> str:
+        """The text with its pastes unfolded."""
+        return self._pastes.unfolded(self.text)
+
+    def edit(self, edit: Edit) -> EditResult:
+        """A paste's label changes only as a whole, or its text would be lost unnoticed."""
+        (top, start), (bottom, stop) = edit.top, edit.bottom
+        lines = self.document.lines
+        if bottom < len(lines):
+            inside = edit.top == edit.bottom
+            start = self._pastes.around(lines[top], start)[1 if inside else 0]
+            stop = self._pastes.around(lines[bottom], stop)[1]
+            edit = Edit(edit.text, (top, start), (bottom, stop), edit.maintain_selection_offset)
+        return super().edit(edit)
+
+    def action_wipe(self) -> None:
+        if selected := self.selected_text or self.screen.get_selected_text():
+            self.app.copy_to_clipboard(self._pastes.unfolded(selected))
+        elif self.text:
+            self._back = 0
+            self.history.checkpoint()  # so that ctrl+z brings it back
+            self.clear()
+        else:
+            self.app.action_help_quit()
+
+    def recall(self, text: str) -> None:
+        """Put in an earlier message. Undo brings back what it replaces."""
+        self.history.checkpoint()
+        self.replace(text, (0, 0), self.document.end, maintain_selection_offset=False)
 
     def fill(self, text: str) -> None:
         self.load_text(text)
@@ -73,7 +111,7 @@ class Prompt(TextBox):
             self.action_complete()
             if not is_command:
                 return
-        if text := self.text.strip():
+        if text := self.message.strip():
             self.close_completions()
             if self.earlier[-1:] != [text]:
                 self.earlier.append(text)
@@ -102,6 +140,8 @@ class Prompt(TextBox):
             self.action_cursor_up()
         elif step > 0 and not self.navigator.is_last_wrapped_line(self.cursor_location):
             self.action_cursor_down()
+        elif step < 0 and not self.text and (queued := self.take_back()):
+            self.fill(queued)
         elif 0 <= self._back - step <= len(self.earlier):
             self._draft = self._draft if self._back else self.text
             self._back -= step
@@ -114,9 +154,15 @@ class Prompt(TextBox):
                 "That paste is over a million characters. Save it as a file and attach it with @."
             )
         else:  # tmux sends line ends as CR
-            self.replace(
-                re.sub(r"\r\n?", "\n", event.text), *self.selection, maintain_selection_offset=False
-            )
+            self._put(re.sub(r"\r\n?", "\n", event.text))
+
+    def _put(self, pasted: str) -> None:
+        """A long paste is folded. The same paste again, right after it, unfolds it."""
+        text, (start, end) = self._pastes.folded(pasted), self.selection
+        row, column = end
+        if text != pasted and start == end and self.document[row][:column].endswith(text):
+            text, start = pasted, (row, column - len(text))
+        self.replace(text, start, end, maintain_selection_offset=False)
 
     @property
     def _word(self) -> str:

@@ -5,12 +5,13 @@ import time
 from textual.content import Content
 
 from workbench import events
-from workbench.ui.widgets.blocks import Plain
+from workbench.ui.widgets.blocks import Plain, Printed
 from workbench.ui.widgets.pages import Pages
 
 KEPT_BLOCKS = 2000
 _BLOCK_CHARACTERS = 1500
 _SILENCE_SECONDS = 1.5
+_PRINTED = "printed"  # in place of a tone: output has colours of its own
 
 
 class Stream(Pages):
@@ -35,14 +36,14 @@ class Stream(Pages):
                 self._tokens += 1
                 self._append(event.text, "muted" if event.thinking else "plain")
             case events.CommandOutput():
-                self._append(event.text, "muted")
+                self._append(event.text, _PRINTED)
             case events.Waiting():
                 self._waiting, self._since, self._tokens = event.what, time.monotonic(), 0
                 self._open = None
                 self.tick()
             case events.ModelChosen():
                 self._native = event.dialect == "native"
-            case events.Reply() | events.TaskEnded() | events.ToolResult():
+            case events.Reply() | events.Answered() | events.TaskEnded() | events.ToolResult():
                 self.rest()
 
     def clear(self) -> None:
@@ -106,6 +107,7 @@ class Stream(Pages):
         self.changed()
 
     def _start(self, tone: str) -> Plain:
-        self._open, self._tone = Plain("", tone, exact=True), tone
+        self._open = Printed("", "muted") if tone == _PRINTED else Plain("", tone, exact=True)
+        self._tone = tone
         self.blocks.append(self._open)
         return self._open

@@ -9,7 +9,9 @@ from workbench.visible import counted
 
 
 def buttons(sheet: Sheet, still_open: int) -> list[tuple[str, str]]:
-    offered = [("review_approve", "approve"), ("review_reject", "reject")]
+    offered = [("review_approve", "approve"), ("review_reject", "reject"), ("review_ask", "ask")]
+    if sheet.display:
+        offered.append(("review_comment", "comment"))
     if isinstance(sheet.shown, Edit | Command):
         offered.append(("review_edit", "edit"))
     if allowing.is_possible(sheet.shown):
@@ -35,6 +37,8 @@ def subtitle(sheet: Sheet, place: tuple[int, int], out_of_view: tuple[int, int])
         facts.append(f"file {place[0]} of {place[1]}")
     if sheet.display and sheet.hunks > 1:
         facts.append(f"{sheet.hunks - len(sheet.display.dropped)} of {sheet.hunks} hunks")
+    if sheet.comments:
+        facts.append(counted(len(sheet.comments), "comment"))
     if sheet.shown != sheet.proposed:
         facts.append("edited")
     if sheet.decision:

@@ -1,7 +1,7 @@
 """The review: the loop waits here for the user's answer."""
 
 import asyncio
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from textual.app import ComposeResult
@@ -9,19 +9,22 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 
-from workbench.agent.permissions import Decision, Review, Scope
-from workbench.agent.rules import Rule
+from workbench.agent.permissions import Decision, Review
 from workbench.session.changed_files import is_stale
 from workbench.tools.proposals import Edit, Write
 from workbench.ui import dialogs
-from workbench.ui.review import allowing, editing, labels
+from workbench.ui.review import allowing, commenting, editing, labels
 from workbench.ui.review.sheet import Sheet
 from workbench.ui.review.surroundings import Surroundings
 from workbench.ui.review.typing_guard import TypingGuard
 from workbench.ui.widgets.blocks import Plain
 from workbench.ui.widgets.buttons import Buttons
 from workbench.ui.widgets.diff_view import DiffView, Part
+from workbench.visible import counted
 from workbench.workspace.paths import Workspace
+
+if TYPE_CHECKING:
+    from workbench.session.session import Session
 
 
 class ReviewPanel(Vertical):
@@ -31,6 +34,10 @@ class ReviewPanel(Vertical):
         Binding("e,ctrl+e", "edit(False)", "Edit, in $EDITOR if one is set", id="review_edit"),
         Binding("ctrl+w", "edit(True)", "Edit in place", id="review_edit_here"),
         Binding("a,ctrl+a", "allow", "Allow the like of this", id="review_allow"),
+        Binding("question_mark,ctrl+g", "question", "Ask the model about this", id="review_ask"),
+        Binding("number_sign,ctrl+d", "comment", "Comment on a line or hunk", id="review_comment"),
+        Binding("shift+up", "app.scroll_chat(-1)", "Scroll the chat up", id="review_chat_up"),
+        Binding("shift+down", "app.scroll_chat(1)", "Scroll the chat down", id="review_chat_down"),
         Binding("space,ctrl+x", "drop", "Drop or take this hunk", id="review_drop"),
         Binding("right", "file(1)", "Next file of the set", id="review_next"),
         Binding("left", "file(-1)", "Previous file of the set", id="review_previous"),
@@ -60,9 +67,8 @@ class ReviewPanel(Vertical):
     def _sheet(self) -> Sheet:
         return self._sheets[self._at]
 
-    async def ask(self, review: Review, grant: Callable[[Scope, Rule], None]) -> Decision:
-        """`grant` makes a rule, if the user allows the like of this."""
-        self._grant = grant
+    async def ask(self, review: Review, session: "Session") -> Decision:
+        self._session = session
         again = review.call_id in self._sheets and review.call_id not in self._open
         if review.call_id not in self._sheets:
             self._sheets.clear()
@@ -72,6 +78,8 @@ class ReviewPanel(Vertical):
             if again or call_id not in self._sheets or self._sheets[call_id].proposed != proposal:
                 sheet = Sheet(proposal)
                 await sheet.show(proposal)
+                if earlier := self._sheets.get(call_id):
+                    sheet.comments = earlier.comments
                 self._sheets[call_id] = sheet
         self._open, sheet = list(offered), self._sheets[review.call_id]
         sheet.alert = "It changed on disk, so this is a new diff." if again else ""
@@ -85,6 +93,7 @@ class ReviewPanel(Vertical):
         finally:
             self._open.remove(review.call_id)
             self.workers.cancel_group(self, "answer")
+            self.remove_class("discussed")
             self.guard.disarm()
             self._around.review_closed()
         assert sheet.decision
@@ -104,14 +113,15 @@ class ReviewPanel(Vertical):
         self._at = call_id
         self._draw()
 
-    def _draw(self) -> None:
+    def _draw(self, in_place: bool = False) -> None:
         sheet = self._sheet
         warnings = filter(None, [sheet.alert, *sheet.warnings])
         notes: list[Part] = [Plain(warning, "warning", "! ") for warning in warnings]
+        notes += [Plain(f"{c.place}: {c.text}", "primary", "# ") for c in sheet.place_comments()]
         if cell_len(sheet.title) > self._around.chat.size.width - 16:  # a border would cut it
             notes.insert(0, Plain(sheet.title, "bold", exact=True))
         self.border_title = Content(sheet.title[:300].expandtabs(1))
-        self.view.show_parts(notes + sheet.parts)
+        self.view.show_parts(notes + sheet.parts, in_place)
         self._label()
 
     def _label(self) -> None:
@@ -170,16 +180,35 @@ class ReviewPanel(Vertical):
             self._label()
 
     async def action_reject(self) -> None:
-        sheet = self._sheet
+        sheet, heading = self._sheet, "Reject: the reason goes to the model (optional)"
+        if sheet.comments:
+            heading = f"Reject with {counted(len(sheet.comments), 'comment')}. Anything to add?"
 
         def reject(reason: str | None) -> None:
             if reason is not None:
-                sheet.decision = Decision(False, reason.strip())
+                sheet.reject(reason)
                 self._settle()
 
-        await self.app.push_screen(
-            dialogs.Ask("Reject: the reason goes to the model (optional)"), reject
-        )
+        await self.app.push_screen(dialogs.Ask(heading), reject)
+
+    async def action_question(self) -> None:
+        def ask(question: str | None) -> None:
+            if question and question.strip() and self.waiting:
+                self._around.spawn(self._discuss(question.strip()), self, "answer")
+
+        await self.app.push_screen(dialogs.Ask("Ask about this. The review stays open"), ask)
+
+    async def _discuss(self, question: str) -> None:
+        self.add_class("discussed")
+        self._around.show_chat()
+        await self._session.ask(self._at, self._sheet.outcome(), question)
+
+    def action_comment(self) -> None:
+        async def comment() -> None:
+            await commenting.comment(self.app, self._sheet, (self.view.hunk or (None, 0))[1])
+            self._draw(in_place=True)
+
+        self._around.spawn(comment(), self, "answer")
 
     def action_edit(self, in_place: bool) -> None:
         self._around.spawn(self._edit(self._sheet, in_place), self, "answer")
@@ -197,7 +226,7 @@ class ReviewPanel(Vertical):
             return
         scope, rules = chosen
         for rule in rules:
-            await asyncio.to_thread(self._grant, scope, rule)
+            await asyncio.to_thread(self._session.permissions.grant, scope, rule)
             self._around.say(f"Allowed for this {scope}, {rule}. /permissions revokes it.")
         if self.waiting:
             self.action_approve_rest()

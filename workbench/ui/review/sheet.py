@@ -4,6 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
+from workbench.agent.comments import Comment
 from workbench.agent.permissions import Decision
 from workbench.tools import spelling
 from workbench.tools.proposals import Edit, Proposal
@@ -17,6 +18,7 @@ class Sheet:
         self.title = self.alert = ""
         self.parts: list[Part] = []
         self.warnings: list[str] = []
+        self.comments: list[Comment] = []
         self.decision: Decision | None = None
 
     async def show(self, proposal: Proposal) -> None:
@@ -46,5 +48,23 @@ class Sheet:
         outcome = self.outcome()
         nothing_left = isinstance(outcome, Edit) and outcome.after == outcome.before
         self.decision = Decision(
-            not nothing_left, edited=None if outcome == self.proposed else outcome
+            not nothing_left,
+            edited=None if outcome == self.proposed else outcome,
+            comments=tuple(self.comments),
         )
+
+    def reject(self, reason: str) -> None:
+        self.decision = Decision(False, reason.strip(), comments=tuple(self.comments))
+
+    def place_comments(self) -> list[Comment]:
+        """Put each under its line. Returns those whose line an edit has since moved."""
+        if not (display := self.display):
+            return []
+        display.remarks, adrift = {}, []
+        for comment in self.comments:
+            if comment.fits(display.diff):
+                place = comment.side, comment.lines[-1]
+                display.remarks.setdefault(place, []).append(comment.text)
+            else:
+                adrift.append(comment)
+        return adrift

@@ -15,6 +15,7 @@ PAUSE_SECONDS = 1.2  # without typing, before the review takes the keys
 GLANCE_SECONDS = 0.25  # nobody has read a proposal sooner than this
 HOLD_SECONDS = 0.2  # a `y` with another letter this close behind it was the start of a word
 HOLD_WITH_DRAFT_SECONDS = 0.5
+_IN_SENTENCES = " ?#"  # with a draft in the prompt, these continue it
 
 
 class TypingGuard:
@@ -93,7 +94,7 @@ class TypingGuard:
         elif letter and approves:
             seconds = HOLD_WITH_DRAFT_SECONDS if draft else HOLD_SECONDS
             self._held = letter, self._view.set_timer(seconds, self._let_through)
-        elif letter and (draft if letter == " " else letter not in own):
+        elif letter and (letter not in {*own, " "} or (draft and letter in _IN_SENTENCES)):
             self._to_prompt(letter)
         elif draft and event.key in ("enter", "backspace", "ctrl+j"):
             self._to_prompt("")

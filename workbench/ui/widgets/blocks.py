@@ -31,6 +31,16 @@ class Plain(Block):
         return drawing.with_gutter(rows, self._sign, sign_style) if self._sign else rows
 
 
+class Printed(Plain):
+    """A command's output."""
+
+    def draw(self, width: int, palette: Palette) -> list[Strip]:
+        lines = drawing.printed(self.source)
+        for line in lines:
+            line.style = getattr(palette, self._tone)
+        return [row for line in lines for row in drawing.folded(line, width)]
+
+
 class Code(Block):
     def __init__(self, text: str, language: str) -> None:
         self.source, self._language = text, language

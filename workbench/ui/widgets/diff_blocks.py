@@ -1,6 +1,6 @@
 """A diff as blocks. Rows are coloured only when they come into view."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, islice, zip_longest
 
@@ -11,7 +11,7 @@ from textual.strip import Strip
 from workbench.tools import spelling
 from workbench.ui.themes import Palette
 from workbench.ui.widgets import drawing, highlighting
-from workbench.ui.widgets.blocks import MAX_LINES
+from workbench.ui.widgets.blocks import MAX_LINES, Plain
 from workbench.ui.widgets.pages import Block
 from workbench.visible import counted
 from workbench.workspace import diffs, textfile
@@ -67,6 +67,7 @@ class DiffDisplay:
     context: int = diffs.CONTEXT
     current: int | None = None
     dropped: set[int] = field(default_factory=set)
+    remarks: dict[tuple[str, int], list[str]] = field(default_factory=dict)  # by side and line
 
     def __post_init__(self) -> None:
         language = highlighting.language_of(self.path)
@@ -172,7 +173,17 @@ class HunkRows(Block):
                 rows += [Strip.join(pair) for pair in zip_longest(left, right, fillvalue=blank)]
             else:
                 rows += self._line(offset, self._side != "old", width, palette)
+            for remark in self._remarks(self._offsets if self._folded else [offset]):
+                rows += Plain(remark, "primary", " " * self._display.digits + "  # ").draw(
+                    width, palette
+                )
         return rows
+
+    def _remarks(self, offsets: Iterable[int]) -> Iterator[str]:
+        for offset in offsets if self._display.remarks and self.number is not None else ():
+            for side, span in (("old", self._hunk.old), ("new", self._hunk.new)):
+                if self._side in (side, "both") and offset < len(span):
+                    yield from self._display.remarks.get((side, span[offset]), ())
 
     def _line(self, offset: int, is_new: bool, width: int, palette: Palette) -> list[Strip]:
         display, hunk = self._display, self._hunk

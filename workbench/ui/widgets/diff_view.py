@@ -44,8 +44,10 @@ class DiffView(Pages):
         self._hunk_starts: list[tuple[DiffDisplay, int, int]] = []  # hunk number, first block
         self._at = 0
 
-    def show_parts(self, parts: list[Part]) -> None:
-        self.parts, self._at, self.top = parts, 0, (0, 0)
+    def show_parts(self, parts: list[Part], in_place: bool = False) -> None:
+        self.parts = parts
+        if not in_place:
+            self._at, self.top = 0, (0, 0)
         self.rebuild()
 
     def rebuild(self) -> None:

@@ -3,6 +3,7 @@
 from itertools import accumulate
 from math import ceil
 
+from rich.ansi import AnsiDecoder
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.segment import Segment
@@ -10,6 +11,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
+from workbench import colours
 from workbench.visible import visible
 
 CONSOLE = Console(color_system="truecolor", legacy_windows=False, markup=False, emoji=False)
@@ -17,6 +19,15 @@ CONSOLE = Console(color_system="truecolor", legacy_windows=False, markup=False, 
 
 def shown(text: str) -> str:
     return visible(text.replace("\r\n", "\n")).expandtabs(4)
+
+
+def printed(output: str) -> list[Text]:
+    """The lines of a command's output, in its own colours."""
+    text, decoder = colours.finished(output)[0].replace("\r\n", "\n"), AnsiDecoder()
+    lines = [decoder.decode_line(line) for line in colours.coloured(text).split("\n")]
+    for line in lines:
+        line.expand_tabs(4)
+    return lines
 
 
 def row(text: Text) -> Strip:

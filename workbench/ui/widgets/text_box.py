@@ -2,6 +2,7 @@
 
 from rich.text import Text
 from textual import events
+from textual.strip import Strip
 from textual.widgets import TextArea
 from textual.widgets.text_area import Selection
 
@@ -27,6 +28,10 @@ class TextBox(TextArea):
         if (start, end) != self.selection:
             self.selection = Selection(start, end)
         super()._refresh_size()
+
+    def render_line(self, y: int) -> Strip:
+        # Textual cannot wrap the placeholder to no width.
+        return super().render_line(y) if self.content_size.width > 0 else Strip.blank(0)
 
     def get_line(self, line_index: int) -> Text:
         line = self.document.get_line(line_index)

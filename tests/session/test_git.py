@@ -1,0 +1,124 @@
+"""Reading git in plan mode, and committing."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.calls import call, command, write
+from tests.stand_in import Reply
+from workbench.problem import Problem
+
+
+@pytest.fixture
+def git(project, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+
+    def run(*words, **options):
+        return subprocess.check_output(["git", *words], cwd=project.root, text=True, **options)
+
+    run("init", "-q")
+    run("config", "user.name", "test")
+    run("config", "user.email", "test@example.org")
+    project["kiln.txt"], project["old.txt"], project[".env"] = "900\n", "old\n", "KEY=hunter2\n"
+    project[".gitignore"] = "build/\n"
+    run("add", ".")
+    run("commit", "-qm", "Light the kiln")
+    return run
+
+
+async def plan(agent, server, *calls):
+    (await agent.open()).set_mode("plan")
+    server.play(*calls)
+    await agent.do()
+    return [result.output for result in agent.results]
+
+
+async def test_plan_mode_reads_git_and_keeps_secrets(agent, server, git):
+    log, patch = await plan(
+        agent, server, command("git log --oneline -5"), call("read_git", command="log -p")
+    )
+    assert "Light the kiln" in log and "+900" in patch and "hunter2" not in patch
+    assert not agent.reviews
+
+
+async def test_reading_git_runs_and_writes_nothing(agent, server, project, git, tmp_path):
+    head = git("cat-file", "commit", "HEAD").replace(
+        "\n\n", "\ngpgsig -----BEGIN PGP SIGNATURE-----\n x\n -----END PGP SIGNATURE-----\n\n", 1
+    )
+    signed = git("hash-object", "-t", "commit", "-w", "--stdin", input=head).strip()
+    git("update-ref", "HEAD", signed)
+    project[".git/hooks/post-index-change"] = f"#!/bin/sh\necho $0 $@ >> {tmp_path}/ran\n"
+    (spy := project.root / ".git/hooks/post-index-change").chmod(0o755)
+    for key in (
+        *("core.fsmonitor", "core.pager", "pager.log", "diff.external", "gpg.program"),
+        *("diff.a=b.textconv", "diff.a=b.command", "filter.a=b.clean", "filter.c.process"),
+    ):
+        git("config", key, str(spy))
+    git("config", "log.showSignature", "true")
+    git("config", "filter.c.required", "true")
+    project[".gitattributes"] = "* diff=a=b filter=a=b\nold.txt filter=c\n"
+    project["kiln.txt"] = "950\n"
+    os.utime(project.root / "old.txt", (1, 1))
+    before = project.state()
+    asked = ["status", "diff", "log -p", "show --format=%GG", "blame kiln.txt", "ls-files -m"]
+    outputs = await plan(agent, server, "".join(command(f"git {words}") for words in asked))
+    assert agent.states == ["done"] * len(asked) and "+950" in outputs[1]
+    assert not (tmp_path / "ran").exists() and project.state() == before
+    git("diff", "kiln.txt", stderr=subprocess.DEVNULL)
+    assert (tmp_path / "ran").exists()
+
+
+async def test_other_git_is_refused_in_plan_mode(agent, server, project, git):
+    before = project.state()
+    asked = [
+        "log --output=x",
+        "branch new",
+        "-c a=b log",
+        "log; touch x",
+        "diff /etc/hosts old.txt",
+    ]
+    await plan(agent, server, *(call("read_git", command=words) for words in asked))
+    assert set(agent.states) == {"failed"} and project.state() == before
+
+
+async def work(agent, server):
+    server.play(write("kiln.txt", "1200\n") + call("delete_file", path="old.txt"), "Done.")
+    await agent.do("Change kiln.txt")
+    server.play(write("new *.txt", "glaze\n") + write("build/out", "1\n"), "Done.")
+    await agent.do()
+
+
+async def test_a_commit_covers_every_task_and_names_what_it_leaves(agent, server, project, git):
+    project["new mine.txt"] = "the user's\n"
+    git("add", "new mine.txt")
+    await work(agent, server)
+    server.play("Here it is:\n```\nFire it $(hotter)\n\nThe glaze's due.\n```")
+    await agent.session.commit("")
+    assert "-900\n+1200" in server.sent() and "+glaze" in server.sent()
+    assert (
+        server.chats[-1]["messages"][: len(server.chats[-2]["messages"])]
+        == (server.chats[-2]["messages"])
+    )
+    assert git("log", "-1", "--format=%B").strip() == "Fire it $(hotter)\n\nThe glaze's due."
+    assert git("status", "--short") == 'A  "new mine.txt"\n'
+    ignored, foreign = agent.reviews[-1].proposal.warnings
+    assert "build/out" in ignored and "new mine.txt" in foreign
+    with pytest.raises(Problem, match="no change"):
+        await agent.session.commit("")
+
+
+@pytest.mark.parametrize("reply", [Reply(fault="no", status=500), "", "word " * 50, command("ls")])
+async def test_without_a_draft_the_message_gives_the_facts(agent, server, git, reply):
+    await work(agent, server)
+    server.play(reply)
+    await agent.session.commit("")
+    assert git("log", "-1", "--format=%s") == "Update kiln.txt; add new *.txt; remove old.txt\n"
+
+
+async def test_the_users_edit_of_an_undone_file_is_not_committed(agent, server, project, git):
+    await work(agent, server)
+    await agent.session.undo()
+    project["new *.txt"] = "the user's\n"
+    await agent.session.commit("Mine")
+    assert git("status", "--short") == '?? "new *.txt"\n'
