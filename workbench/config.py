@@ -27,7 +27,7 @@ class McpServer(Struct):
     cwd: str = ""
     url: str = ""
     headers: dict[str, str] = {}
-    type: str = ""  # other clients name the transport; `command` or `url` already tells it
+    type: str = ""  # only "sse" matters: `command` or `url` tells the other transports
     timeout: Positive = 60
     disabled: bool = False
 

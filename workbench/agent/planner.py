@@ -48,7 +48,7 @@ class Planner:
         if isinstance(planned, Result) and planned.sub_task and self.sub_task:
             return await self.sub_task(call.id, planned.sub_task)
         if isinstance(planned, McpCall):
-            servers.find(self.servers, planned.server, planned.tool)
+            await servers.check(self.servers, planned.server, planned.tool)
         if not isinstance(planned, Edit):
             return planned
         for aid in aids:

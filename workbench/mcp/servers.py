@@ -6,21 +6,25 @@ import json
 import logging
 import os
 import re
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 from workbench import storage, system
 from workbench.config import McpServer
+from workbench.mcp import texts
 from workbench.models.host import is_local
 from workbench.problem import Problem, explain, nearest
 from workbench.visible import one_line
 from workbench.workspace.commands import environment
 
 if TYPE_CHECKING:
-    from mcp import Client
+    from mcp import Client, Tool
 
-_MAX_LISTED = 60
+T = TypeVar("T")
+
+_MAX_RESOURCES = 10
 
 
 def described(settings: McpServer) -> str:
@@ -44,7 +48,9 @@ class Server:
         self._holder: asyncio.Task[None] | None = None
         self._settled, self._closing = asyncio.Event(), asyncio.Event()
         self._failure = ""
-        self.tools: dict[str, dict[str, Any]] = {}  # each one's schema
+        self._changed = False  # it has said that its tools did
+        self._told: set[str] = set()  # the tools that the model has heard of
+        self.tools: dict[str, Tool] = {}
         self.listing = ""
 
     def start(self) -> None:
@@ -69,24 +75,51 @@ class Server:
 
     async def call(self, tool: str, arguments: str, uri: str) -> tuple[str, bool]:
         """The text of the answer, and whether it is a success."""
+        if uri:
+            read = await self._ask(lambda client: client.read_resource(uri))
+            return texts.of_contents(read.contents) or "(The resource is empty.)", True
+        result = await self._ask(lambda client: client.call_tool(tool, json.loads(arguments)))
+        text = texts.of_result(result)
+        if result.is_error:
+            schema = self.tools[tool].input_schema if tool in self.tools else None
+            text += f"\nIts arguments: {json.dumps(schema)[:1500]}"
+        return text + await self._news(), not result.is_error
+
+    async def refresh(self) -> None:
+        with suppress(Problem):  # the tools that we know of still stand
+            self.tools = await self._ask(_tools_of)
+
+    async def _news(self) -> str:
+        """New tools are told with a result, since a change to the listing would cost the cache.
+
+        Asking works in every version of the protocol, and has no race with a notification.
+        """
+        offered = self._client.server_capabilities.tools if self._client else None
+        if self._changed or (offered and offered.list_changed):
+            self._changed = False
+            await self.refresh()
+        new = [tool for name, tool in self.tools.items() if name not in self._told]
+        self._told |= self.tools.keys()
+        return "\n".join(["\n\nThis server has new tools:", *texts.of_tools(new)]) if new else ""
+
+    async def _ask(self, request: Callable[["Client"], Awaitable[T]], again: bool = True) -> T:
         client = await self.connected()
+        from mcp import SessionNotFoundError
+
         try:
             async with asyncio.timeout(self._settings.timeout):
-                if uri:
-                    return _text((await client.read_resource(uri)).contents), True
-                result = await client.call_tool(tool, json.loads(arguments))
+                return await request(client)
         except TimeoutError:
             raise Problem(
                 f"The MCP server {self.name} did not answer in {self._settings.timeout} s."
             ) from None
         except Exception as error:  # another party's code, with no common base for its errors
-            if "closed" in repr(error).lower():
-                await self.stop()  # the next call starts it again
+            expired = isinstance(error, SessionNotFoundError)
+            if expired or "closed" in repr(error).lower():
+                await self.stop()  # the next request starts it again
+            if expired and again:  # the server did not run it, so it cannot happen twice
+                return await self._ask(request, again=False)
             raise Problem(f"The MCP server {self.name} failed: {_cause(error)}.") from None
-        text = _text(result.content) or json.dumps(result.structured_content, ensure_ascii=False)
-        if result.is_error:
-            text += f"\nIts arguments: {json.dumps(self.tools.get(tool))[:1500]}"
-        return text, not result.is_error
 
     async def stop(self) -> None:
         if self._holder:
@@ -115,16 +148,22 @@ class Server:
     async def _open(self, stack: AsyncExitStack) -> "Client":
         import httpx2
         from mcp import Client, StdioServerParameters, stdio_client
+        from mcp.client.sse import sse_client
         from mcp.client.streamable_http import streamable_http_client
 
         settings = self._settings
-        if settings.url:
+
+        def http(*_: object, **__: object) -> httpx2.AsyncClient:
             headers = {key: os.path.expandvars(value) for key, value in settings.headers.items()}
-            http = httpx2.AsyncClient(
+            return httpx2.AsyncClient(
                 headers=headers, timeout=None, trust_env=not is_local(settings.url)
             )
+
+        if settings.url and settings.type.lower() == "sse":
+            transport = sse_client(settings.url, httpx_client_factory=http)
+        elif settings.url:
             transport = streamable_http_client(
-                settings.url, http_client=await stack.enter_async_context(http)
+                settings.url, http_client=await stack.enter_async_context(http())
             )
         elif settings.command:
             env = {key: os.path.expandvars(value) for key, value in settings.env.items()}
@@ -139,24 +178,43 @@ class Server:
             )
         else:
             raise Problem("it has neither a command nor a url")
-        return await stack.enter_async_context(Client(transport))
+        return await stack.enter_async_context(Client(transport, message_handler=self._hear))
+
+    async def _hear(self, message: object) -> None:
+        if getattr(message, "method", "") == "notifications/tools/list_changed":
+            self._changed = True
 
     async def _describe(self, client: "Client") -> None:
-        lines, cursor = list[str](), None
-        while client.server_capabilities.tools and len(lines) < _MAX_LISTED:
-            page = await client.list_tools(cursor=cursor)
-            for tool in page.tools:
-                schema = self.tools[tool.name] = tool.input_schema
-                needed = schema.get("required", [])
-                names = ", ".join(
-                    n if n in needed else f"{n}?" for n in schema.get("properties", {})
-                )
-                lines.append(f"{tool.name}({names}): {one_line(tool.description or '', 90)}")
-            if not (cursor := page.next_cursor) or not page.tools:
-                break
+        from mcp import MCPError
+
+        self.tools = await _tools_of(client)
+        if self.listing:
+            return
+        lines = [f"MCP server {self.name}:", *texts.of_tools(list(self.tools.values()))]
         if client.server_capabilities.resources:
-            lines += [f"resource {r.uri}" for r in (await client.list_resources()).resources[:10]]
-        self.listing = "\n".join([f"MCP server {self.name}:", *lines[:_MAX_LISTED]])
+            with suppress(MCPError):  # its tools are still of use
+                resources = (await client.list_resources()).resources
+                lines += [f"resource {resource.uri}" for resource in resources[:_MAX_RESOURCES]]
+        self.listing, self._told = "\n".join(lines), set(self.tools)
+
+
+async def _tools_of(client: "Client") -> dict[str, "Tool"]:
+    tools: dict[str, Tool] = {}
+    cursors: list[str | None] = [None]
+    while client.server_capabilities.tools:
+        page = await client.list_tools(cursor=cursors[-1], cache_mode="refresh")
+        tools |= {tool.name: tool for tool in page.tools}
+        if not page.next_cursor or page.next_cursor in cursors:
+            break
+        cursors.append(page.next_cursor)
+    return tools
+
+
+async def check(servers: dict[str, Server], name: str, tool: str) -> None:
+    """Raises as `find` does, but only after asking whether the tool is a new one."""
+    if tool and name in servers and tool not in servers[name].tools:
+        await servers[name].refresh()
+    find(servers, name, tool)
 
 
 def find(servers: dict[str, Server], name: str, tool: str) -> Server:
@@ -167,14 +225,6 @@ def find(servers: dict[str, Server], name: str, tool: str) -> Server:
     if tool and tool not in server.tools:
         raise Problem(f"{name} has no tool {tool}. {nearest(tool, server.tools)}")
     return server
-
-
-def _text(contents: list[Any]) -> str:
-    parts = [getattr(content, "resource", content) for content in contents]
-    return "\n".join(
-        getattr(p, "text", None) or f"({getattr(p, 'mime_type', 'empty')} content, not shown)"
-        for p in parts
-    )
 
 
 def _cause(error: BaseException) -> str:
