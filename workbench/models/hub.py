@@ -27,11 +27,12 @@ async def download(repository: str, quantisation: str, folder: Path, progress: P
     try:
         progress(f"asking Hugging Face for {repository}", 0, 0)
         first = (await process.stdout.readline()).decode(errors="replace").strip()
+        total, _, source = first.partition(" ")
         rest = asyncio.create_task(process.communicate())
-        while first.isdecimal() and not (await asyncio.wait([rest], timeout=0.3))[0]:
+        while total.isdecimal() and not (await asyncio.wait([rest], timeout=0.3))[0]:
             with suppress(OSError):  # a file was renamed under us
                 done = sum(path.stat().st_size for path in folder.rglob("*"))
-                progress(f"downloading {repository}", min(done, int(first)), int(first))
+                progress(f"downloading {source}", min(done, int(total)), int(total))
         said = (await rest)[0].decode(errors="replace").strip() or first
     finally:
         if process.returncode is None:
@@ -54,16 +55,33 @@ def _wanted(names: list[str], quantisation: str) -> list[str]:
     return [name for name in names if WEIGHTS_FOLDER.fullmatch(name)]
 
 
+def _best_source(repository: str, quantisation: str) -> tuple[str, list[str]]:
+    """A ready GGUF needs no converting. Only the model's makers and llama.cpp's are trusted."""
+    import huggingface_hub as hub
+
+    def files(info: hub.ModelInfo) -> list[str]:
+        return [file.rfilename for file in info.siblings or []]
+
+    own = files(hub.model_info(repository))
+    if not any(name.endswith(".gguf") for name in own):
+        owner, _, model = repository.partition("/")
+        for maker in (owner, "ggml-org"):
+            other = f"{maker}/{model}-GGUF"
+            with suppress(hub.errors.HfHubHTTPError, Problem):
+                info = hub.model_info(other)
+                if maker == owner or f"base_model:{repository}" in (info.tags or []):
+                    return other, _wanted([n for n in files(info) if ".gguf" in n], quantisation)
+    return repository, _wanted(own, quantisation)
+
+
 def _main(repository: str, quantisation: str, folder: str) -> int:
-    """Prints the total size, then downloads. On failure, prints the cause."""
+    """Prints the total size and its source, then downloads. On failure, prints the cause."""
     import huggingface_hub as hub
 
     try:
-        names = _wanted(
-            [f.rfilename for f in hub.model_info(repository).siblings or []], quantisation
-        )
+        repository, names = _best_source(repository, quantisation)
         sizes = [hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).size for name in names]
-        print(sum(size or 0 for size in sizes), flush=True)
+        print(sum(size or 0 for size in sizes), repository, flush=True)
         for name in names:
             hub.hf_hub_download(repository, name, local_dir=folder)
     except Exception as error:  # whatever it is, the parent tells the user

@@ -6,12 +6,14 @@ import re
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from workbench.models import hub, modelfiles
-from workbench.models.chat import Json
+from workbench.models import converting, hub, modelfiles
+from workbench.models.chat import Fault, Json, ServerProblem
 from workbench.models.ollama import Ollama, Progress
 from workbench.problem import Problem
 
 _CHUNK = 4 * 2**20
+_MAX_HEADER = 64 * 2**20  # several times the largest vocabulary
+_TEMPLATE_KEY = b"tokenizer.chat_template\x08\0\0\0"  # in a GGUF, with its type: a string
 
 
 def name_for(source: str) -> str:
@@ -40,26 +42,49 @@ def files_in(source: Path) -> list[Path]:
 
 
 async def import_model(client: Ollama, source: Path, name: str, progress: Progress) -> None:
-    files = files_in(source)
-    fields: Json = {"files": {path.name: await _upload(client, path, progress) for path in files}}
-    if len(files) > 1:
-        fields["quantize"] = "q8_0"  # half the size of the original, with no loss that matters
-    await client.create(name, fields, progress)
+    files = await asyncio.to_thread(files_in, source)
+    if await asyncio.to_thread(converting.is_needed, source):
+        async with converting.converted(source, progress) as gguf:
+            await _create(client, [gguf], name, progress)
+    else:
+        await _create(client, files, name, progress)
     # Ollama recognises some chat templates by itself. Without one, a model cannot hold a chat.
     model = await client.show(name)
     if model.template.strip() in ("", "{{ .Prompt }}") and not modelfiles.renderer_of(
         model.modelfile
     ):
-        described = [p for p in files if p.name.startswith(("tokenizer_config", "chat_template"))]
-        evidence = "".join(path.read_text("utf-8", errors="replace") for path in described)
-        recipe = modelfiles.recipe_for(evidence or await client.weights_template(name))
+        recipe = modelfiles.recipe_for(await asyncio.to_thread(_own_template, files))
         if not recipe:
             raise Problem(
                 f"{name} is imported, but its chat template is unknown. "
-                "Give it a TEMPLATE with `ollama create`."
+                "Give it a TEMPLATE with `ollama create`, or use Ollama 0.30 or later."
             )
         chat = {"from": name, "template": recipe.template, "parameters": {"stop": recipe.stops}}
         await client.create(name, chat, progress)
+
+
+async def _create(client: Ollama, files: list[Path], name: str, progress: Progress) -> None:
+    fields: Json = {"files": {path.name: await _upload(client, path, progress) for path in files}}
+    if len(files) > 1:
+        fields["quantize"] = "q8_0"  # half the size of the original, with no loss that matters
+    try:
+        await client.create(name, fields, progress)
+    except ServerProblem as problem:
+        if len(files) == 1 or problem.fault in (Fault.UNREACHABLE, Fault.DROPPED):
+            raise
+        raise Problem(
+            f"Ollama could not convert these weights. {problem} {converting.OTHER_WAYS}"
+        ) from None
+
+
+def _own_template(files: list[Path]) -> str:
+    """The Jinja template that came with the weights. Ollama's `show` always leaves it out."""
+    if len(files) > 1:
+        described = [p for p in files if p.name.startswith(("tokenizer_config", "chat_template"))]
+        return "".join(path.read_text("utf-8", errors="replace") for path in described)
+    with files[0].open("rb") as file:
+        after = file.read(_MAX_HEADER).partition(_TEMPLATE_KEY)[2]
+    return after[8 : 8 + int.from_bytes(after[:8], "little")].decode(errors="replace")
 
 
 async def _upload(client: Ollama, path: Path, progress: Progress) -> str:

@@ -8,6 +8,7 @@ from workbench import storage
 # A token that only this family's templates have. Phi-4 resembles ChatML, and is not.
 _FAMILIES = {
     "<|im_sep|>": None,
+    "Reasoning Mode: ": "smollm3",
     "<|im_start|>": "smollm2",
     "<|start_header_id|>": "llama3.1",
     "<start_of_turn>": "gemma3",
