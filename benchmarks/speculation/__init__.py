@@ -1,0 +1,1 @@
+"""Whether n-gram speculation on llama-server writes an edit sooner than plain Ollama."""
