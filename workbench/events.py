@@ -186,6 +186,7 @@ class TaskEnded(_Event, frozen=True, tag="task_ended"):
 
 class Waiting(_Event, frozen=True, tag="waiting"):
     what: str
+    seconds: float = 0  # that it is expected to take, where that is known
 
 
 class Token(_Event, frozen=True, tag="token"):

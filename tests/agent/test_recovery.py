@@ -1,3 +1,4 @@
+import json
 import threading
 
 import pytest
@@ -118,3 +119,65 @@ async def test_a_bug_of_ours_ends_the_task_and_the_conversation_goes_on(agent, s
     assert [result.ok for result in agent.results] == [False]
     assert "Traceback" in (storage.data_folder() / "fault.log").read_text()
     assert (await agent.do()).outcome == "finished"
+
+
+@pytest.mark.parametrize(
+    "stopped",
+    [
+        Reply("0" * 128, fault="no-end"),
+        Reply("<write_to_file><path>a</path><content>" + "0" * 128, fault="no-end"),
+        Reply(fault="prediction aborted, token repeat limit reached", status=500),
+    ],
+)
+async def test_the_model_hears_that_it_was_stopped_for_repeating(agent, server, project, stopped):
+    server.play(stopped, "Done.")
+    assert (await agent.do()).outcome == "finished"
+    assert "repeats one character" in server.chats[1]["messages"][-1]["content"]
+    assert "a" not in project
+
+
+@pytest.mark.parametrize(("architecture", "least"), [("qwen3", False), ("gptoss", "low")])
+async def test_a_hurried_model_and_a_summary_think_least(agent, server, architecture, least):
+    model = server.models[MODEL]
+    model.abilities = ("completion", "thinking")
+    model.shown = {"model_info": {"general.architecture": architecture}}
+    session = await agent.open()
+    server.play(Reply(thinking="Hmm", gate=threading.Event(), before=session.hurry))
+    await agent.do()
+    await session.compact()
+    assert [chat.get("think") for chat in server.chats] == [None, least, least]
+
+
+MALFORMED = "<write_to_file><content>1</content></write_to_file>"
+ARGUMENTS = {"path": "a", "content": "1\n"}
+
+
+@pytest.mark.parametrize("malformed", [MALFORMED, Reply(fault="EOF", status=500)])
+@pytest.mark.parametrize(
+    "retry",
+    [
+        [json.dumps({"name": "write_to_file", "arguments": ARGUMENTS}, indent=1)],
+        [json.dumps({"arguments": ARGUMENTS, "name": "write_to_file"})],
+        [write("a", "1\n")],
+        [Reply(fault="response_format is not supported", status=400), write("a", "1\n")],
+    ],
+    ids=["obeyed", "sorted", "ignored", "refused"],
+)
+async def test_only_the_retry_of_a_malformed_call_has_a_schema(
+    agent, server, project, malformed, retry
+):
+    server.play(malformed, *retry)
+    assert ((await agent.do()).outcome, project["a"]) == ("finished", "1\n")
+    assert [at for at, chat in enumerate(server.chats) if "format" in chat] == [1]
+    allowed = {c["properties"]["name"]["const"]: c for c in server.chats[1]["format"]["anyOf"]}
+    assert allowed["write_to_file"]["properties"]["arguments"]["required"] == ["path", "content"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["It is fine.", '{"name": "attempt_completion", "arguments": {"result": "It is fine."}}'],
+)
+async def test_words_can_still_answer_after_a_malformed_call(agent, server, answer):
+    server.play(MALFORMED, answer)
+    ending = await agent.do()
+    assert (ending.outcome, ending.text) == ("finished", "It is fine.")

@@ -9,17 +9,22 @@ import os
 import re
 import subprocess
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 import httpx
 import pytest
+from msgspec.structs import replace
 
 from tests.conftest import WORKBENCH, until
 from tests.ports import free_port, is_listening
 from workbench import events, system
+from workbench.agent import constraint
+from workbench.dialects.spec import Toolset
 from workbench.models import clients
 from workbench.models.chat import Fault, Message, NativeCall, Request, ServerProblem
+from workbench.tools import list_files, read_file
 
 pytestmark = pytest.mark.real
 
@@ -87,11 +92,19 @@ def ollama(tmp_path_factory):
         yield real
 
 
+@asynccontextmanager
+async def connected(url):
+    made = clients.connect(url)
+    try:
+        yield made
+    finally:
+        await made.close()
+
+
 @pytest.fixture
 async def client(ollama):
-    connected = clients.connect(ollama.url)
-    yield connected
-    await connected.close()
+    async with connected(ollama.url) as made:
+        yield made
 
 
 def short(text, tools=()):
@@ -159,18 +172,118 @@ def test_a_gguf_file_is_imported_and_doctor_passes(ollama, cli, tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-async def test_llama_server_answers_and_wants_its_key(ollama, cli, tmp_path, monkeypatch):
+async def test_the_converted_model_splits_text_as_it_was_trained_to(client):
+    async def tokens(text):
+        return [chunk async for chunk in client.chat(short(text))][-1].ending.prompt_tokens
+
+    # By its tokenizer.json, the indent is one token with the line end, and each digit is one.
+    assert await tokens("if x:\n        return 2024") - await tokens("if") == 9
+
+
+async def test_a_run_of_one_token_is_recognised(client):
+    request = replace(short("Zeros."), options={"num_predict": 60}, schema={"const": "1" * 50})
+    with pytest.raises(ServerProblem) as raised:
+        [chunk async for chunk in client.chat(request)]
+    assert raised.value.fault is Fault.REPEATED
+
+
+async def test_a_gguf_with_a_template_that_ollama_does_not_know_gets_ours(
+    ollama, client, cli, tmp_path
+):
+    # Every word of it but the turn tokens is replaced, at the same length.
+    data = ollama.weights.read_bytes()
+    start = data.index(b"{% for message in messages %}")
+    size = int.from_bytes(data[start - 8 : start], "little")
+    template = b"Reasoning Mode: <|im_start|>".ljust(size, b"#")
+    (tmp_path / "odd.gguf").write_bytes(data[:start] + template + data[start + size :])
+    done = cli("models", "import", str(tmp_path / "odd.gguf"), "--host", ollama.url)
+    assert done.returncode == 0, done.stderr
+    assert {"tools", "thinking"} <= set((await client.show("odd")).abilities)
+    for think, ending in ((True, "assistant\n"), (False, "<think>\n\n</think>\n")):
+        request = Request("odd", 8192, [Message("user", "Hi.")], think=think)
+        assert (await client.render(request)).endswith(ending)
+
+
+def test_weights_that_nothing_can_convert_name_the_next_step(ollama, cli, tmp_path):
+    (tmp_path / "config.json").write_text('{"architectures": ["NovelForCausalLM"]}')
+    (tmp_path / "model.safetensors").write_bytes((2).to_bytes(8, "little") + b"{}")
+    done = cli("models", "import", str(tmp_path), "--host", ollama.url)
+    assert "unsupported architecture" in done.stderr and "Import a GGUF" in done.stderr
+
+
+@pytest.fixture(scope="module")
+def llama_server(tmp_path_factory):
     import rattler
 
-    machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], ["llama.cpp * cpu*"], virtual_packages=machine)
-    await rattler.install(records, tmp_path / "llama", show_progress=False)
-    port = free_port()
-    words = [tmp_path / "llama/bin/llama-server", "-m", ollama.weights, "--port", str(port)]
-    words += ["--host", "127.0.0.1", "-c", "4096", "-n", "20", "--api-key", "sesame"]
-    with serving(words, port, "/health") as url:
-        run = ["run", "Say hello.", "--host", f"{url}/v1", "--json", "--max-steps", "1"]
-        assert "OPENAI_API_KEY" in cli(*run).stderr
-        monkeypatch.setenv("OPENAI_API_KEY", "sesame")
-        said = [json.loads(line) for line in cli(*run).stdout.splitlines()]
-    assert said[0]["window"] == 4096 and any(event["type"] == "token" for event in said)
+    folder = tmp_path_factory.mktemp("llama")
+
+    async def install():
+        machine = rattler.VirtualPackage.detect()
+        wanted = ["llama.cpp * cpu*"]
+        records = await rattler.solve(["conda-forge"], wanted, virtual_packages=machine)
+        await rattler.install(records, folder, show_progress=False)
+
+    def start(*flags):
+        port = free_port()
+        words = [folder / "bin/llama-server", "--host", "127.0.0.1", "--port", str(port), *flags]
+        # Its own cache, or a router would also list the models of whoever runs this.
+        return serving(words, port, "/health", os.environ | {"LLAMA_CACHE": str(folder / "cache")})
+
+    with ThreadPoolExecutor() as thread:  # which leaves the tests' own event loop alone
+        thread.submit(asyncio.run, install()).result()
+    return start
+
+
+async def test_a_router_tells_each_models_window_and_obeys_think(ollama, llama_server, tmp_path):
+    for name in ("one", "two"):
+        (tmp_path / f"{name}.gguf").symlink_to(ollama.weights)
+    template = (
+        "{% for m in messages %}{{ m.reasoning_content }} {{ m.content }}{% endfor %}"
+        " {{ enable_thinking }} {{ reasoning_effort }}"
+    )
+    (tmp_path / "chat.jinja").write_text(template)
+    flags = ["--models-dir", tmp_path, "--chat-template-file", tmp_path / "chat.jinja"]
+    with llama_server(*flags, "-c", "1024") as url:
+        async with connected(f"{url}/v1") as client:
+            assert [model.loaded for model in await client.models()] == [False, False]
+            model = await client.show("two")
+            assert model.served_context == 1024 and "thinking" in model.abilities
+            assert [model.loaded for model in await client.models()] == [False, True]
+            said = [Message("user", "A"), Message("assistant", "B", "WHY"), Message("user", "C")]
+            off = await client.render(Request("two", 1024, said, think=False))
+            assert "WHY" in off and "false" in off.lower()
+            assert "low" in await client.render(Request("two", 1024, said, think="low"))
+            with pytest.raises(ServerProblem) as raised:
+                [c async for c in client.chat(replace(short("word " * 2000), model="two"))]
+            assert raised.value.fault is Fault.OVERFLOW
+
+
+def test_llama_server_wants_its_key_and_its_cache_outlives_it(
+    ollama, llama_server, cli, tmp_path, monkeypatch
+):
+    (tmp_path / "slots").mkdir()
+    flags = ["-m", ollama.weights, "-c", "4096", "-n", "8", "--api-key", "sesame", "--metrics"]
+    read = []
+    for _ in range(2):
+        with llama_server(*flags, "--slot-save-path", tmp_path / "slots") as url:
+            run = ["run", "Say hello.", "--host", f"{url}/v1", "--json", "--max-steps", "1"]
+            monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+            assert "OPENAI_API_KEY" in cli(*run).stderr
+            monkeypatch.setenv("OPENAI_API_KEY", "sesame")
+            said = [json.loads(line) for line in cli(*run).stdout.splitlines()]
+            key = {"Authorization": "Bearer sesame"}
+            metrics = httpx.get(f"{url}/metrics", headers=key, trust_env=False).text
+        assert said[0]["window"] == 4096 and any(event["type"] == "token" for event in said)
+        read.append(float(re.search(r"(?m)^llamacpp:prompt_tokens_total (.+)", metrics)[1]))
+    assert read[1] < read[0] / 10 and len(list((tmp_path / "slots").iterdir())) == 1
+
+
+async def test_both_servers_allow_only_a_call_under_our_schema(ollama, llama_server):
+    tools = Toolset([list_files.TOOL.spec, read_file.TOOL.spec])
+    asked = replace(short("Say hello.", [TOOL]), options={"num_predict": 24, "temperature": 0})
+    with llama_server("-m", ollama.weights, "-c", "1024", "--alias", TINY) as url:
+        for address, request in ((ollama.url, replace(asked, tools=[])), (f"{url}/v1", asked)):
+            async with connected(address) as client:
+                chunks = client.chat(constraint.constrained(request, tools))
+                text = "".join([chunk.content async for chunk in chunks])
+            assert re.search(r'{\s*"name":\s*"(list_files|read_file)"', text), text

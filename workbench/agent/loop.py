@@ -12,7 +12,7 @@ from workbench.agent.calls import CallRun
 from workbench.agent.inbox import Inbox
 from workbench.agent.permissions import Unattended
 from workbench.agent.planner import Planner
-from workbench.agent.recovery import Recovery
+from workbench.agent.recovery import Recovery, go_on
 from workbench.agent.repetition import CallWatch
 from workbench.agent.timeline import Timeline
 from workbench.context import briefing
@@ -23,7 +23,6 @@ from workbench.models.warming import Warming
 from workbench.problem import Problem, explain
 
 MAX_CONTINUATIONS = 2
-_GO_ON = "Your reply hit the length limit. What was finished is kept. Go on with the rest."
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ class Task:
                 raise Problem("The reply keeps hitting the length limit. Ask for less at a time.")
         if unfinished:
             timeline.notify("The reply was cut off. Asking for the rest.")
-            timeline.nudge(_GO_ON)
+            timeline.nudge(go_on(attempt))
         return None
 
     async def _carry_out(self, calls: list[Call]) -> TaskEnded | None:

@@ -6,6 +6,7 @@ import random
 
 from msgspec.structs import replace
 
+from workbench.agent import constraint
 from workbench.agent.streaming import Attempt, Streaming
 from workbench.agent.timeline import Timeline
 from workbench.context import compaction
@@ -18,6 +19,7 @@ from workbench.problem import Problem
 MAX_TRIES = 5
 NATIVE_FAILURES = 2  # in a row, before `auto` gives up on native calls
 _PAUSES = {Fault.BUSY: 0.5, Fault.UNREACHABLE: 0.5, Fault.CRASHED: 0.2, Fault.DROPPED: 0.1}
+_SILENT_TOKENS = 5  # an empty reply that took more than these had a call in it
 _STUCK_SECONDS = 600  # Ollama can hang for good after an error in its own call parser
 
 _LOST_CALL = (
@@ -26,6 +28,16 @@ _LOST_CALL = (
 )
 _CIRCLES = "Your reply went round in circles and was cut. Be brief: make the next call, or answer."
 _ACT = "Stop thinking. Make the next call, or answer, now."
+_REPEATED = (
+    "The server stops a reply that repeats one character or word many times, and it stopped "
+    "yours. Go on without such a run."
+)
+_GO_ON = "Your reply hit the length limit. What was finished is kept. Go on with the rest."
+
+
+def go_on(attempt: Attempt) -> str:
+    """What the model is told after a reply that was kept though it is unfinished."""
+    return _REPEATED if attempt.fault is Fault.REPEATED else _GO_ON
 
 
 class Recovery:
@@ -37,6 +49,8 @@ class Recovery:
         self.compacted = False
         self._failures = self._lost_calls = 0
         self._no_thinking = self._may_hang = False
+        self._malformed = constraint.follows_malformed_call(context.history.entries)
+        self._schema_failed = False
 
     async def reply(self, warmer: int) -> Attempt:
         """A reply with something in it, or a Problem that says why there is none.
@@ -48,7 +62,8 @@ class Recovery:
         while True:
             self.compacted |= await compaction.make_room(self._context, timeline.emit)
             timeline.emit(self._context.use())
-            attempt = await self._ask(self._request(self._failures + warmer))
+            request = self._request(self._failures + warmer)
+            attempt = await self._ask(request)
             reply, problem = attempt.reply, attempt.problem
             if reply.calls:  # finished calls are kept, and the model hears of the cut one
                 if problem:
@@ -57,6 +72,10 @@ class Recovery:
             if reply.prose and not problem and attempt.cut in (None, "limit"):
                 return attempt
             timeline.emit(Discarded())
+            if request.schema and attempt.fault not in (Fault.BUSY, Fault.OVERFLOW):
+                self._schema_failed = True
+                if attempt.fault in (Fault.REFUSED, Fault.CRASHED):
+                    continue  # the schema may be all that the server objects to
             cause = self._adjust(attempt)
             self._failures += 1
             logging.getLogger(__name__).debug("Try %d failed: %s", self._failures, cause)
@@ -77,15 +96,18 @@ class Recovery:
             warmer = max(request.options.get("temperature", 0.8), min(0.2 * tries + 0.1, 0.8))
             changed = {"seed": random.randrange(2**31), "temperature": warmer}
             request = replace(request, options=request.options | changed)
-        if self._no_thinking and "thinking" in self._context.model.info.abilities:
-            request = replace(request, think=False)
+        if self._no_thinking:
+            request = replace(request, think=self._context.model.least_thinking)
+        if self._malformed and not self._schema_failed:
+            request = constraint.constrained(request, self._context.tools)
         return request
 
     async def _ask(self, request: Request) -> Attempt:
         timeline, warming = self._timeline, self._warming
-        warming.give_way()
         loading = "" if warming.loaded(request) else "loading the model and "
-        timeline.emit(Waiting(f"{loading}reading the prompt"))
+        seconds = round(await warming.seconds_to_read(request), 1)
+        timeline.emit(Waiting(f"{loading}reading the prompt", seconds))
+        await warming.give_way(request)
         streaming = Streaming(self._context, timeline.emit, self._hurry)
         try:
             attempt = await streaming.run(request, _STUCK_SECONDS if self._may_hang else None)
@@ -93,10 +115,10 @@ class Recovery:
             partial = streaming.close(normally=False)
             timeline.emit(partial if partial.parts else Discarded())
             raise
-        if attempt.problem and attempt.problem.fault is Fault.OVERFLOW:
+        if attempt.fault is Fault.OVERFLOW:
             self._context.meter.overflowed(request)
-        elif not attempt.problem:
-            warming.note_loaded(request)
+        elif streaming.answered:
+            await warming.note_read(request, streaming.reading_seconds)
         return attempt
 
     def _adjust(self, attempt: Attempt) -> str:
@@ -112,6 +134,8 @@ class Recovery:
                 "circles": "The reply went round in circles, so it was cut short.",
                 "hurried": "The thinking was stopped.",
             }.get(attempt.cut, "The model used up its room before it answered.")
+        if attempt.reply.reply_tokens > _SILENT_TOKENS and not attempt.reply.thinking:
+            self._malformed = True
         self._lose_call()
         return "The reply was empty: the server may have swallowed a call."
 
@@ -119,8 +143,10 @@ class Recovery:
         fault, model = problem.fault, self._context.model
         if fault is Fault.NO_TOOLS and model.automatic and model.dialect == "native":
             self._use_text(f"{model.info.name} does not support tools")
+        elif fault is Fault.REPEATED:
+            self._nudge(_REPEATED)
         elif fault is Fault.CALL_PARSER:
-            self._may_hang = True
+            self._may_hang = self._malformed = True
             self._lose_call()
         elif fault is Fault.CRASHED and model.dialect == "native":
             self._lose_call(tell=False)  # it may be a parser whose words we do not know

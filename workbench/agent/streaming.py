@@ -1,6 +1,7 @@
 """One request: its chunks go through the reader, and come out as events."""
 
 import asyncio
+import time
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Literal
@@ -25,6 +26,10 @@ class Attempt:
     cut: Cut = None
     problem: ServerProblem | None = None
 
+    @property
+    def fault(self) -> Fault | None:
+        return self.problem.fault if self.problem else None
+
 
 class Streaming:
     def __init__(self, context: Context, emit: Listener, hurry: asyncio.Event) -> None:
@@ -36,6 +41,12 @@ class Streaming:
         self._cut: Cut = None
         self._ending: Ending | None = None
         self._chunks = self._characters = 0
+        self._started = time.monotonic()
+        self.reading_seconds: float | None = None  # unknown if the server held back a call
+
+    @property
+    def answered(self) -> bool:
+        return self._chunks > 0
 
     async def run(self, request: Request, patience: float | None) -> Attempt:
         """`patience` bounds the wait for the first chunk."""
@@ -68,12 +79,16 @@ class Streaming:
         if draft.in_call:  # a native call that was still streaming
             draft.finish(draft.begin("").tool, {}, CUT_OFF)
             self._show(self._reader.feed(""))
+        if draft.thinking:
+            self._context.model.note_thinking()
         ending = self._ending or Ending(reply_tokens=self._chunks)
         parts = tuple(_rearmed(part) if isinstance(part, Call) else part for part in draft.parts)
         return Reply(new_id(), parts, draft.thinking, ending.prompt_tokens, ending.reply_tokens)
 
     def _take(self, chunk: Chunk) -> None:
         emit, draft = self._emit, self._reader.draft
+        if not self._chunks and (chunk.content or chunk.thinking or chunk.calling):
+            self.reading_seconds = time.monotonic() - self._started
         self._chunks += 1
         self._characters += len(chunk.content) + len(chunk.thinking) + len(chunk.arguments)
         self._ending = chunk.ending or self._ending

@@ -93,7 +93,7 @@ async def _model(client: Client, plan: Launch, findings: _Findings) -> None:
     fix = "That is little room. Choose a model or a context of 8,192 or more."
     findings.add("context", f"{model.window:,} tokens.", fix if small else "")
     if is_local(client.url) and not info.cloud:
-        needed, memory = info.size + info.cache_bytes_per_token * model.window, system.memory()
+        needed, memory = info.memory_for(model.window), system.memory()
         fix = (
             f"Unless a GPU holds it, choose a smaller model, or `workbench models set {info.name} "
             "context=8192`."

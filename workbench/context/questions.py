@@ -26,7 +26,7 @@ async def choose(context: Context, question: str, options: list[str], *unsent: E
     request = replace(
         request,
         options=request.options | {"num_predict": _ANSWER_TOKENS, "temperature": 0},
-        think=False if "thinking" in context.model.info.abilities else None,
+        think=context.model.least_thinking,
         schema={
             "type": "object",
             "properties": {"answer": {"type": "string", "enum": options}},

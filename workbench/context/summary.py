@@ -88,7 +88,7 @@ async def _account(context: Context, old: list[Entry], dropped: set[str], focus:
     request = replace(
         request,
         options=request.options | {"num_predict": tokens},
-        think=False if "thinking" in context.model.info.abilities else None,
+        think=context.model.least_thinking,
     )
     reader = context.reader()
     # Without the model's account, the facts and the user's words still stand.

@@ -30,6 +30,17 @@ class ActiveModel:
             window=profiles.window_for(info, profile, is_local(client.url)),
         )
 
+    @property
+    def least_thinking(self) -> bool | str | None:
+        """The `think` of a request that should be answered at once."""
+        thinks = "thinking" in self.info.abilities or self.profile.think != "auto"
+        return profiles.thinking_for(self.info, Profile(think="off")) if thinks else None
+
+    def note_thinking(self) -> None:
+        """It has just thought, which not every server tells beforehand."""
+        if not self.info.abilities_known and "thinking" not in self.info.abilities:
+            self.info.abilities += ("thinking",)
+
     def request(self, messages: list[Message], tools: list[Json]) -> Request:
         options = profiles.sampling_for(self.info, self.profile)
         think = profiles.thinking_for(self.info, self.profile)

@@ -26,6 +26,19 @@ class Message(Struct, frozen=True):
     answers: NativeCall | None = None
 
 
+def taking_turns(messages: list[Message]) -> list[Message]:
+    """Joins user messages in a row, since some templates raise an error at those."""
+    joined: list[Message] = []
+    for message in messages:
+        if joined and joined[-1].role == message.role == "user":
+            last = joined.pop()
+            message = Message(
+                "user", f"{last.content}\n\n{message.content}", images=last.images + message.images
+            )
+        joined.append(message)
+    return joined
+
+
 class Request(Struct, frozen=True):
     model: str
     window: int
@@ -58,15 +71,22 @@ class Model(Struct):
     parameter_count: int = 0
     quantisation: str = ""
     abilities: tuple[str, ...] = ("completion",)
+    abilities_known: bool = True  # or else it may think without the server having said so
+    always_thinks: bool = False  # it takes a level, and ignores "off"
     trained_context: int = 0
     served_context: int = 0  # set where the server fixes the window
     cache_bytes_per_token: int = 0
+    cache_bytes_fixed: int = 0
     cloud: bool = False
     loaded: bool = False
     gpu_share: float = 0
     template: str = ""
     modelfile: str = ""
+    weights: str = ""  # the file, where the server names it
     parameters: dict[str, list[str]] = {}
+
+    def memory_for(self, window: int) -> int:
+        return self.size + self.cache_bytes_fixed + self.cache_bytes_per_token * window
 
 
 class Fault(Enum):
@@ -74,6 +94,7 @@ class Fault(Enum):
     DROPPED = auto()
     BUSY = auto()
     CRASHED = auto()
+    REPEATED = auto()
     CALL_PARSER = auto()
     NO_TOOLS = auto()
     OVERFLOW = auto()
@@ -101,6 +122,11 @@ class Client(Protocol):
         """The exact prompt that the server makes of the request."""
 
     async def load(self, request: Request) -> None: ...
+
+    async def save_cache(self, model: str, project: str) -> None:
+        """Have the server keep what it has read beyond its own life, if it can."""
+
+    async def restore_cache(self, model: str, project: str) -> None: ...
 
     async def models(self) -> list[Model]:
         """The models that can chat."""

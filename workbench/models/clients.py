@@ -28,4 +28,5 @@ async def default_model(client: Client) -> Model:
         raise ServerProblem(
             Fault.NO_MODEL, "No local model is installed. Get one with `workbench setup`."
         )
-    return max(usable, key=lambda model: model.loaded)
+    model = max(usable, key=lambda model: model.loaded)
+    return model if model.loaded or model.abilities_known else await client.show(model.name)

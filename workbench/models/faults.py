@@ -4,6 +4,9 @@ import re
 
 from workbench.models.chat import Fault, ServerProblem
 
+_SHOWN = 500
+_SEARCHED = 8192  # Ollama passes on this much of its engine's log, with the cause at the end
+
 # Wording changes between releases and servers, so these match parts of it.
 _KINDS = [
     (
@@ -20,13 +23,15 @@ _KINDS = [
     ),
     (
         Fault.OVERFLOW,
-        r"exceeds? the .*context|longer than the context|exceed_context_size|maximum context",
+        r"exceeds? the .*context|longer than the context|exceed_context_size|maximum context"
+        r"|trying to keep the first|greater than the context|context size has been exceeded"
+        r"|cannot truncate prompt",
         "Start a new conversation, or raise this model's context size.",
     ),
     (
         Fault.NO_MEMORY,
-        r"more system memory|memory layout|out of memory|cudaMalloc|failed to allocate"
-        r"|(not enough|insufficient) memory",
+        r"more system memory|memory layout|out.?of.?(device.?|host.?)?memory|(cuda|hip)Malloc"
+        r"|failed to (allocate|reserve graph)|allocation failed|(not enough|insufficient) memory",
         "Close other programs, choose a smaller model, or lower the context size with "
         "`workbench models set MODEL context=8192`.",
     ),
@@ -35,13 +40,19 @@ _KINDS = [
         r"model .*(not found|does not exist)",
         "List the models with `workbench models`, or get it with `workbench models pull MODEL`.",
     ),
+    (
+        Fault.REFUSED,
+        r"model is not loaded",
+        "Load it on the server, or start the server without --no-models-autoload.",
+    ),
+    (Fault.REPEATED, r"token repeat limit", ""),
     (Fault.BUSY, r"server busy|loading model", ""),
 ]
 
 
 def problem_from(text: str, status: int = 200) -> ServerProblem:
     """`status` is 200 for an error that arrives in mid-stream."""
-    text = text.strip()[:500].rstrip(".") or f"HTTP {status}"
+    text = text.strip().rstrip(".") or f"HTTP {status}"
     fault, advice = Fault.CRASHED if status == 200 or status >= 500 else Fault.REFUSED, ""
     if status in (429, 503):
         fault = Fault.BUSY
@@ -50,7 +61,7 @@ def problem_from(text: str, status: int = 200) -> ServerProblem:
     elif status in (403, 404, 405):
         advice = "Check --host and OLLAMA_HOST; an OpenAI-compatible address ends in /v1."
     for kind, pattern, next_step in _KINDS:
-        if re.search(pattern, text, re.IGNORECASE):
+        if re.search(pattern, text[:_SEARCHED], re.IGNORECASE):
             fault, advice = kind, next_step
             break
-    return ServerProblem(fault, f"The server says: {text}. {advice}".rstrip())
+    return ServerProblem(fault, f"The server says: {text[:_SHOWN]}. {advice}".rstrip())

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from urllib.parse import urlsplit
 
+from workbench.models.cache_size import cache_bytes
 from workbench.models.chat import (
     Chunk,
     Ending,
@@ -17,6 +18,7 @@ from workbench.models.chat import (
     NativeCall,
     Request,
     ServerProblem,
+    taking_turns,
 )
 from workbench.models.connection import Connection
 from workbench.problem import Problem
@@ -39,7 +41,7 @@ class Ollama:
     def body(self, request: Request) -> Json:
         body: Json = {
             "model": request.model,
-            "messages": [_message(message) for message in request.messages],
+            "messages": [_message(message) for message in taking_turns(request.messages)],
             "options": request.options | {"num_ctx": request.window},
             # Left on, these drop the task or the system prompt without a word.
             "truncate": False,
@@ -61,8 +63,12 @@ class Ollama:
                 chunk = _chunk(line)
                 ended = ended or chunk.ending is not None
                 yield chunk
-        if not ended:
-            raise ServerProblem(Fault.DROPPED, "The server ended the reply without finishing it.")
+        if not ended:  # a connection that broke has raised already
+            raise ServerProblem(
+                Fault.REPEATED,
+                "Ollama ended the reply without finishing it, as it does when a model keeps "
+                "repeating one token.",
+            )
 
     async def render(self, request: Request) -> str:
         body = self.body(request)
@@ -79,6 +85,12 @@ class Ollama:
         del body["messages"]
         async for _ in self.connection.stream("/api/chat", body):
             pass
+
+    async def save_cache(self, model: str, project: str) -> None:
+        """Ollama keeps its cache in memory only."""
+
+    async def restore_cache(self, model: str, project: str) -> None:
+        """See `save_cache`."""
 
     async def unload(self, name: str) -> None:
         await self.connection.query("POST", "/api/chat", {"model": name, "keep_alive": 0})
@@ -127,11 +139,6 @@ class Ollama:
             async with self.connection.open("POST", path, None, content=data):
                 pass
 
-    async def weights_template(self, name: str) -> str:
-        """The Jinja template that came with the weights. Only a verbose answer has it."""
-        shown = await self.connection.query("POST", "/api/show", {"model": name, "verbose": True})
-        return str((shown.get("model_info") or {}).get("tokenizer.chat_template", ""))
-
     async def delete(self, name: str) -> None:
         await self.connection.query("DELETE", "/api/delete", {"model": name})
 
@@ -154,8 +161,9 @@ class Ollama:
     async def _describe(self, name: str, entry: Json) -> Model:
         shown = await self.connection.query("POST", "/api/show", {"model": name})
         details, info = shown.get("details") or {}, shown.get("model_info") or {}
-        prefix = f"{info.get('general.architecture')}."
-        shape = {key.removeprefix(prefix): value for key, value in info.items()}
+        architecture = info.get("general.architecture") or details.get("family") or ""
+        shape = {key.removeprefix(f"{architecture}."): value for key, value in info.items()}
+        per_token, fixed = cache_bytes(architecture, shape, shown.get("tensors") or [])
         parameters: dict[str, list[str]] = {}
         for line in (shown.get("parameters") or "").split("\n"):
             key, _, value = line.partition(" ")
@@ -171,7 +179,9 @@ class Ollama:
             quantisation=details.get("quantization_level", ""),
             abilities=tuple(shown.get("capabilities") or ["completion"]),
             trained_context=shape.get("context_length") or 0,
-            cache_bytes_per_token=_cache_bytes_per_token(shape),
+            always_thinks=architecture in ("gptoss", "gpt-oss"),
+            cache_bytes_per_token=per_token,
+            cache_bytes_fixed=fixed,
             cloud=bool(entry.get("remote_host") or shown.get("remote_host"))
             or name.endswith((":cloud", "-cloud")),
             template=shown.get("template", ""),
@@ -182,17 +192,6 @@ class Ollama:
 
 def same_name(one: str, other: str) -> bool:
     return one.lower().removesuffix(":latest") == other.lower().removesuffix(":latest")
-
-
-def _cache_bytes_per_token(shape: Json) -> int:
-    def number(key: str) -> int:
-        value = shape.get(key) or 0
-        return int(max(value) if isinstance(value, list) else value)
-
-    head = number("embedding_length") // (number("attention.head_count") or 1)
-    width = (number("attention.key_length") or head) + (number("attention.value_length") or head)
-    # Hybrid models list their heads per layer, which `show` leaves out; 4 is typical of them.
-    return number("block_count") * (number("attention.head_count_kv") or 4) * width * 2
 
 
 def _message(message: Message) -> Json:

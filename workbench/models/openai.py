@@ -1,11 +1,11 @@
-"""An OpenAI-compatible server, such as llama.cpp's or vLLM."""
+"""An OpenAI-compatible server, such as llama-server, vLLM or LM Studio."""
 
 import json
 import os
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
-from workbench.models import images
+from workbench.models import images, served, slots
 from workbench.models.chat import (
     Chunk,
     Ending,
@@ -16,26 +16,34 @@ from workbench.models.chat import (
     NativeCall,
     Request,
     ServerProblem,
+    taking_turns,
 )
 from workbench.models.connection import Connection
 from workbench.problem import Problem, nearest
 from workbench.visible import encodable
 
-_OPTION_NAMES = {"num_predict": "max_tokens"}
+# Where servers differ on a name, all are sent: each server ignores those that it does not know.
+_OPTION_NAMES = {
+    "num_predict": ["max_tokens"],
+    "repeat_penalty": ["repeat_penalty", "repetition_penalty"],
+}
 
 
 class OpenAIStyle:
     def __init__(self, url: str) -> None:
         self._connection = Connection(url.removesuffix("/v1"), os.environ.get("OPENAI_API_KEY", ""))
         self.url = self._connection.address.rstrip("/") + "/v1"
+        self._with_slots: dict[str, Model] = {}  # llama-server's, which alone name their weights
 
     def body(self, request: Request) -> Json:
-        body = {
+        body: Json = {
             "model": request.model,
-            "messages": _messages(request.messages),
+            "messages": [_message(message) for message in taking_turns(request.messages)],
             "stream": True,
             "stream_options": {"include_usage": True},
-        } | {_OPTION_NAMES.get(key, key): value for key, value in request.options.items()}
+        }
+        for key, value in request.options.items():
+            body |= dict.fromkeys(_OPTION_NAMES.get(key, [key]), value)
         if request.tools:
             body["tools"] = request.tools
         if request.schema is not None:
@@ -43,8 +51,11 @@ class OpenAIStyle:
             body["response_format"] = {"type": "json_schema", "json_schema": named}
         if isinstance(request.think, str):
             body["reasoning_effort"] = request.think
+            body["chat_template_kwargs"] = {"reasoning_effort": request.think}
         elif request.think is not None:
-            body["chat_template_kwargs"] = {"enable_thinking": request.think}
+            body["chat_template_kwargs"] = dict.fromkeys(
+                ["enable_thinking", "thinking"], request.think
+            )
         return body
 
     async def chat(self, request: Request) -> AsyncGenerator[Chunk, None]:
@@ -84,17 +95,32 @@ class OpenAIStyle:
             raise Problem("This server cannot show its prompt.") from None
 
     async def load(self, request: Request) -> None:
-        """These servers keep their model loaded."""
+        """These servers load a model when it is asked for, and `show` has done that."""
+
+    async def save_cache(self, model: str, project: str) -> None:
+        if model in self._with_slots:
+            await slots.save(self._connection, self._with_slots[model], project)
+
+    async def restore_cache(self, model: str, project: str) -> None:
+        if model in self._with_slots:
+            await slots.restore(self._connection, self._with_slots[model], project)
 
     async def models(self) -> list[Model]:
-        listed = (await self._connection.query("GET", "/v1/models")).get("data") or []
-        props: Json = {}
-        if any("meta" in entry for entry in listed):  # llama.cpp, which tells more at /props
-            with suppress(ServerProblem):
-                props = await self._connection.query("GET", "/props")
-        return [_model(entry, props) for entry in listed]
+        models = await served.models(self._connection)
+        self._with_slots = {model.name: model for model in models if model.weights}
+        return models
 
     async def show(self, name: str) -> Model:
+        """Loads the model if the server has not, since only then is its window known."""
+        model = await self._find(name)
+        if model.loaded:
+            return model
+        greeting = Request(name, 0, [Message("user", "Hello")], options={"num_predict": 1})
+        async for _ in self.chat(greeting):
+            pass
+        return await self._find(name)
+
+    async def _find(self, name: str) -> Model:
         models = {model.name: model for model in await self.models()}
         if name not in models:
             raise ServerProblem(
@@ -106,26 +132,6 @@ class OpenAIStyle:
         await self._connection.close()
 
 
-def _model(entry: Json, props: Json) -> Model:
-    meta = entry.get("meta") or {}
-    abilities = ["completion"]
-    if (props.get("chat_template_caps") or {}).get("supports_tool_calls", True):
-        abilities.append("tools")
-    if (props.get("modalities") or {}).get("vision"):
-        abilities.append("vision")
-    served = (props.get("default_generation_settings") or {}).get("n_ctx")
-    return Model(
-        name=entry["id"],
-        size=meta.get("size", 0),
-        parameter_count=meta.get("n_params", 0),
-        abilities=tuple(abilities),
-        trained_context=meta.get("n_ctx_train", 0),
-        served_context=served or entry.get("max_model_len") or 0,
-        loaded=True,
-        template=props.get("chat_template", ""),
-    )
-
-
 def _whole(calls: dict[int, tuple[list[str], list[str]]]) -> tuple[NativeCall, ...]:
     whole = tuple(
         NativeCall("".join(name), "".join(arguments)) for name, arguments in calls.values()
@@ -134,23 +140,10 @@ def _whole(calls: dict[int, tuple[list[str], list[str]]]) -> tuple[NativeCall, .
     return whole
 
 
-def _messages(messages: list[Message]) -> list[Json]:
-    joined: list[Message] = []
-    for message in messages:
-        # Some templates raise an error unless user and assistant take turns.
-        if joined and joined[-1].role == message.role == "user":
-            last = joined.pop()
-            message = Message(
-                "user", f"{last.content}\n\n{message.content}", images=last.images + message.images
-            )
-        joined.append(message)
-    return [_message(message) for message in joined]
-
-
 def _message(message: Message) -> Json:
     sent: Json = {"role": message.role, "content": message.content}
     if message.thinking:
-        sent["reasoning_content"] = message.thinking
+        sent["reasoning_content"] = sent["reasoning"] = message.thinking
     if message.images:
         urls = [
             {"type": "image_url", "image_url": {"url": images.data_url(i)}} for i in message.images

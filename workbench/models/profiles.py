@@ -116,8 +116,8 @@ def window_for(model: Model, profile: Profile, local: bool) -> int:
         return min(model.served_context, profile.context or model.served_context)
     fitting = WINDOWS[0]
     if local and not model.cloud:
-        room = system.memory() * MEMORY_SHARE - model.size
-        fitting = next((w for w in WINDOWS if w * model.cache_bytes_per_token <= room), WINDOWS[-1])
+        room = system.memory() * MEMORY_SHARE
+        fitting = next((w for w in WINDOWS if model.memory_for(w) <= room), WINDOWS[-1])
     tuned = int(float(model.parameters.get("num_ctx", ["0"])[0]))
     wanted = profile.context or (tuned if tuned >= WINDOWS[-1] else fitting)
     return min(wanted, model.trained_context or wanted)
@@ -127,7 +127,7 @@ def sampling_for(model: Model, profile: Profile) -> Json:
     options: Json = {}
     if profile.uses("sampling"):
         # Code repeats itself, so a repeat penalty bends it. Thinking circles when it is too cold.
-        thinks = "thinking" in model.abilities and profile.think != "off"
+        thinks = "thinking" in model.abilities and thinking_for(model, profile) is not False
         for_code = {
             "temperature": 0.6 if thinks else 0.0 if is_small(model) else 0.1,
             "repeat_penalty": 1.0,
@@ -140,6 +140,7 @@ def sampling_for(model: Model, profile: Profile) -> Json:
 
 
 def thinking_for(model: Model, profile: Profile) -> bool | str | None:
-    if "thinking" not in model.abilities or profile.think == "auto":
+    if profile.think == "auto" or (model.abilities_known and "thinking" not in model.abilities):
         return None
-    return {"on": True, "off": False}.get(profile.think, profile.think)
+    off = "low" if model.always_thinks else False
+    return {"on": True, "off": off}.get(profile.think, profile.think)

@@ -64,7 +64,7 @@ class Session:
         self._client = clients.connect(launch.url)
         self._stack.push_async_callback(self._client.close)
         self.library = Library(self._client, self._stack)
-        self._warming = Warming(self._client)
+        self._warming = Warming(self._client, str(launch.root))
         self._dialect = self.settings.dialect
         self._work: asyncio.Task[Any] | None = None
         self._conversation = self._new_conversation()
@@ -167,7 +167,7 @@ class Session:
         if self._work:
             self.cancel()
             await asyncio.wait([self._work])
-        self._warming.stop()
+        await self._warming.close()
         await self.jobs.stop_all()
         await self._conversation.close()
         await self._stack.aclose()

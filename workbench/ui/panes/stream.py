@@ -11,6 +11,7 @@ from workbench.ui.widgets.pages import Pages
 KEPT_BLOCKS = 2000
 _BLOCK_CHARACTERS = 1500
 _SILENCE_SECONDS = 1.5
+_LONG_SECONDS = 3  # a shorter wait is over before its estimate is read
 _PRINTED = "printed"  # in place of a tone: output has colours of its own
 
 
@@ -22,7 +23,7 @@ class Stream(Pages):
         self._open: Plain | None = None
         self._tone = ""
         self._waiting = ""
-        self._since = self._first_token = 0.0
+        self._since = self._first_token = self._expected = 0.0
         self._tokens = 0
         self._native = False
         self._note = Plain("", "warning")
@@ -39,7 +40,7 @@ class Stream(Pages):
                 self._append(event.text, _PRINTED)
             case events.Waiting():
                 self._waiting, self._since, self._tokens = event.what, time.monotonic(), 0
-                self._open = None
+                self._open, self._expected = None, event.seconds
                 self.tick()
             case events.ModelChosen():
                 self._native = event.dialect == "native"
@@ -57,6 +58,8 @@ class Stream(Pages):
     def activity(self) -> str:
         """What is going on, in a few words."""
         silence = time.monotonic() - self._since
+        if self._waiting and self._expected >= max(_LONG_SECONDS, silence + 1):
+            return f"{self._waiting}, about {self._expected - silence:.0f} s left"
         if self._waiting:
             return f"{self._waiting}, {silence:.0f} s"
         if self._tokens and silence > _SILENCE_SECONDS:

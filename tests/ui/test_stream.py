@@ -1,0 +1,13 @@
+import re
+
+from workbench import events
+from workbench.ui.panes.stream import Stream
+
+
+async def test_a_long_wait_counts_down_and_any_other_counts_up(screen):
+    async with screen() as shown:
+        stream = shown.app.query_one(Stream)
+        stream.show(events.Waiting("reading the prompt", 40))
+        assert re.fullmatch(r"reading the prompt, about (40|3\d) s left", stream.activity())
+        stream.show(events.Waiting("reading the prompt", 1))
+        assert re.fullmatch(r"reading the prompt, \d s", stream.activity())
