@@ -39,7 +39,7 @@ LOOM = "def weave(n):\n    if n:\n        return 1\n    return 0\n"
     ],
 )
 def test_an_edit_changes_only_what_it_matched(before, diff, after):
-    assert edits.apply(before, diff) == after
+    assert edits.apply(before, diff).text == after
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_an_edit_applies_exactly_or_not_at_all(seed):
         outcomes.add(min(len(places), 2))
         if len(places) == 1:
             lines[places[0] : places[0] + len(search)] = ["new", "lines"]
-            assert edits.apply(before, diff) == bom + end.join(lines) + end
+            assert edits.apply(before, diff).text == bom + end.join(lines) + end
         else:
             with pytest.raises(Problem):
                 edits.apply(before, diff)

@@ -7,7 +7,8 @@ from workbench.dialects.spec import ToolSpec
 _FENCED = re.compile(r"\s*(`{3,}|~{3,})[^`\n]*\n")
 
 
-def values(spec: ToolSpec, written: dict[str, str]) -> dict[str, str]:
+def values(spec: ToolSpec, written: dict[str, str], exact: bool = False) -> dict[str, str]:
+    """`exact` is for a format that puts no line breaks of its own round a value."""
     kinds = {parameter.name: parameter.kind for parameter in spec.parameters}
     path = clean_path(written.get("path", ""))
     cleaned = {}
@@ -16,6 +17,8 @@ def values(spec: ToolSpec, written: dict[str, str]) -> dict[str, str]:
             cleaned[name] = ended(unfenced(trimmed(text), path))
         elif name == "diff":
             cleaned[name] = trimmed(text)
+        elif name in ("old_string", "new_string"):
+            cleaned[name] = text if exact else _unframed(text)
         elif name == "command":
             cleaned[name] = unfenced(text, "").strip()
         else:
@@ -34,6 +37,13 @@ def trimmed(text: str) -> str:
     text = rest if newline and not first.strip() else text
     body, newline, last = text.rpartition("\n")
     return body + newline if not last.strip() else text
+
+
+def _unframed(text: str) -> str:
+    """A string that starts on a line of its own also ends before the closing tag's line."""
+    if not text.startswith(("\n", "\r\n")):
+        return text
+    return trimmed(text).removesuffix("\n").removesuffix("\r")
 
 
 def ended(text: str) -> str:

@@ -1,11 +1,14 @@
 """The reply as read so far, and the pieces that tell a watcher what was added."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from workbench.dialects import foreign
 from workbench.dialects.spec import Call, Toolset, ToolSpec
+from workbench.problem import Problem
 from workbench.visible import encodable
+from workbench.workspace import patches
 
 CUT_OFF = "The call was cut off before its end, so nothing was done."
 
@@ -37,7 +40,8 @@ Piece = Words | Rethought | Growth | Call
 
 class Draft:
     def __init__(self, tools: Toolset, new_id: Callable[[], str]) -> None:
-        self.tools = tools
+        self.tools = foreign.widened(tools)
+        self._own = tools
         self.pieces: list[Piece] = []
         self.calls: list[Call] = []
         self.held = ""  # a fence or the like, which is dropped if a call comes next
@@ -101,47 +105,50 @@ class Draft:
             self.pieces.append(Growth(self._open.call_id, self._open.tool, parameter, text))
 
     def finish(
-        self, tool: str, arguments: dict[str, str], fault: str = "", warning: str = ""
+        self,
+        tool: str,
+        arguments: dict[str, str],
+        fault: str = "",
+        warning: str = "",
+        ignored: Sequence[str] = (),
     ) -> None:
-        """End the open call, or add a whole one."""
+        """End the open call, or add a whole one. Another agent's call may become several."""
         spec = self.tools.find(tool)
-        name = spec.name if spec else encodable(tool)[:80]
-        if not spec and not fault:
-            fault = f"There is no tool named {name!r}."
-        elif spec and not fault:
-            missing = [p.name for p in spec.parameters if p.required and p.name not in arguments]
-            fault = f"The call has no {' and no '.join(missing)}." if missing else ""
-        call = Call(self.begin(name).call_id, name, arguments, fault, warning)
-        self._open = None
-        self._said.append(call)
-        self.calls.append(call)
-        self.pieces.append(call)
+        calls = [(spec.name if spec else encodable(tool)[:80], arguments)]
+        try:
+            calls = calls if fault else foreign.translate(*calls[0])
+        except Problem as problem:
+            fault = str(problem)
+        group = self.begin(calls[0][0]).call_id if len(calls) > 1 else ""
+        for name, given in calls:
+            own = self._own.find(name)
+            known = {k: encodable(v) for k, v in given.items() if not own or own.parameter(k)}
+            unknown = [*ignored, *(key for key in given if key not in known)]
+            unknown = [encodable(key)[:40] for key in dict.fromkeys(unknown)][:10]
+            why = fault or _fault(name, own, known)
+            call = Call(self.begin(name).call_id, name, known, why, warning, tuple(unknown), group)
+            self._open, ignored = None, ()
+            self._said.append(call)
+            self.calls.append(call)
+            self.pieces.append(call)
 
     def finish_json(self, tool: str, arguments: object) -> None:
         """End a call whose arguments are JSON values, or a string that holds them."""
-        if isinstance(arguments, str):
+        if isinstance(arguments, str) and patches.is_patch(arguments):
+            arguments = {"diff": arguments}
+        elif isinstance(arguments, str):
             try:
                 arguments = json.loads(arguments or "{}", strict=False)
             except (ValueError, RecursionError):
                 self.finish(tool, {}, "The call's arguments are not whole, valid JSON.")
                 return
         spec = self.tools.find(tool)
-        self.finish(tool, _as_text(spec, arguments) if spec and isinstance(arguments, dict) else {})
+        known, unknown = spec.bind(arguments) if spec and isinstance(arguments, dict) else ({}, [])
+        self.finish(tool, known, ignored=unknown)
 
 
-def _as_text(spec: ToolSpec, given: dict[object, object]) -> dict[str, str]:
-    arguments = {}
-    for key, value in given.items():
-        parameter = spec.parameter(str(key))
-        if not parameter or value is None or (parameter.name in given and key != parameter.name):
-            continue
-        if isinstance(value, str):
-            text = value.strip() if parameter.kind == "line" else value
-        elif parameter.kind == "file":
-            text = json.dumps(value, ensure_ascii=False, indent=2, default=str) + "\n"
-        elif parameter.kind == "line" and isinstance(value, list | dict):
-            continue
-        else:
-            text = json.dumps(value, ensure_ascii=False, default=str)
-        arguments[parameter.name] = encodable(text)
-    return arguments
+def _fault(name: str, spec: ToolSpec | None, arguments: dict[str, str]) -> str:
+    if not spec:
+        return f"There is no tool named {name!r}."
+    missing = [parameter.name for parameter in spec.missing(arguments)]
+    return f"The call has no {' and no '.join(missing)}." if missing else ""

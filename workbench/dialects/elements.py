@@ -101,6 +101,7 @@ class ElementCall:
     def __init__(self, cursor: Cursor, draft: Draft, spec: ToolSpec, opener: Tag) -> None:
         self._cursor, self._draft, self._spec, self._opener = cursor, draft, spec, opener
         self.written: dict[str, str] = {}
+        self._ignored: list[str] = []
         self._whole = False
         self._was_thinking = False
         self._left_over = ""  # prose that was read while looking for the end
@@ -125,7 +126,8 @@ class ElementCall:
         if self._was_thinking:
             self._draft.rethink()
             return
-        self._draft.finish(self._spec.name, arguments, "" if self._whole else CUT_OFF, warning)
+        fault = "" if self._whole else CUT_OFF
+        self._draft.finish(self._spec.name, arguments, fault, warning, self._ignored)
         if self._left_over.strip():
             self._draft.say(self._left_over)
 
@@ -144,9 +146,7 @@ class ElementCall:
                 if self._whole:
                     return
             name = tag.name if tag else (yield from _label(cursor, self._spec))
-            missing = [
-                p for p in self._spec.parameters if p.required and p.name not in self.written
-            ]
+            missing = self._spec.missing(self.written)
             if name is None and not missing and (yield from cursor.peek()) != "<":
                 self._whole = True  # the closing tag was forgotten, and prose follows
                 return
@@ -175,6 +175,8 @@ class ElementCall:
     def _set(self, name: str, text: str) -> None:
         if parameter := self._spec.parameter(name):
             self.written.setdefault(parameter.name, text)
+        else:
+            self._ignored.append(name)
 
     def _short_value(self, name: str, labelled: bool) -> Reading[bool]:
         cursor, parameter = self._cursor, self._spec.parameter(name)

@@ -1,12 +1,16 @@
 """What a tool looks like to a model, and a call to one."""
 
+import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 from msgspec import Struct
 
-Kind = Literal["line", "text", "file", "integer", "boolean", "object"]
+from workbench.visible import encodable
+
+# A "value" is short, and of any type.
+Kind = Literal["line", "text", "file", "integer", "boolean", "object", "value"]
 
 # Names that other agents use, and so models do too. Each stands for a parameter only in a
 # tool that has it.
@@ -14,7 +18,14 @@ _SYNONYMS = {
     "path": "filepath filename file dir directory folder dirpath targetfile relativepath "
     "absolutepath source src from oldpath sourcepath",
     "content": "contents code text filetext filecontent filecontents body newcontent",
-    "diff": "patch edits changes",
+    "diff": "patch edits changes replacements input patchtext",
+    "old_string": "oldstr oldtext old search find searchtext oldcontent oldcode original",
+    "new_string": "newstr newtext new replace replacement replacetext replacewith newcontent "
+    "newcode inserttext",
+    "replace_all": "all global allowmultiple alloccurrences replacealloccurrences",
+    "start_line": "linestart",
+    "end_line": "lineend",
+    "workdir": "cwd workingdirectory workingdir directory dirpath",
     "command": "cmd",
     "regex": "pattern query",
     "file_pattern": "glob include",
@@ -24,10 +35,16 @@ _SYNONYMS = {
     "server_name": "server",
     "tool_name": "tool",
 }
+# What a server's parser may leave on a name: harmony's channel, or Kimi's count.
+_STUCK = re.compile(r"(?s)(<[|｜].*|\s.*|:\d+)$")
 
 
 def _bare(name: str) -> str:
     return re.sub(r"[-_ ]", "", name.lower())
+
+
+def is_true(arguments: Mapping[str, str], name: str) -> bool:
+    return arguments.get(name, "").strip().lower() in ("true", "yes", "1")
 
 
 class Parameter(Struct, frozen=True):
@@ -35,6 +52,7 @@ class Parameter(Struct, frozen=True):
     kind: Kind = "line"
     required: bool = True
     listed: bool = True  # an unlisted one is understood, and never asked for
+    instead_of: str = ""  # a required parameter that it makes needless
     advanced: bool = False  # a brief prompt leaves it out
 
 
@@ -52,6 +70,32 @@ class ToolSpec(Struct, frozen=True):
                 return parameter
         return next((p for p in self.parameters if bare in _SYNONYMS.get(p.name, "").split()), None)
 
+    def missing(self, given: Collection[str]) -> list[Parameter]:
+        covered = {p.instead_of for p in self.parameters if p.name in given}.union(given)
+        return [p for p in self.parameters if p.required and p.name not in covered]
+
+    def bind(self, given: Mapping[str, object]) -> tuple[dict[str, str], list[str]]:
+        """JSON values as the text of our parameters, and the keys that stand for none."""
+        arguments, unknown = {}, []
+        for key, value in given.items():
+            parameter = self.parameter(key)
+            if value is None:
+                continue
+            if not parameter or (parameter.name in given and key != parameter.name):
+                unknown.append(key)
+                continue
+            if isinstance(value, str):
+                text = value.strip() if parameter.kind == "line" else value
+            elif parameter.kind == "file":
+                text = json.dumps(value, ensure_ascii=False, indent=2, default=str) + "\n"
+            elif parameter.kind == "line" and isinstance(value, list | dict):
+                unknown.append(key)
+                continue
+            else:
+                text = json.dumps(value, ensure_ascii=False, default=str)
+            arguments[parameter.name] = encodable(text)
+        return arguments, unknown
+
 
 class Toolset:
     """Finds a tool by any name that can mean only that tool."""
@@ -65,7 +109,11 @@ class Toolset:
         self._parameters = {_bare(p.name) for spec in self.specs for p in spec.parameters}
 
     def find(self, written: str) -> ToolSpec | None:
-        return self._names.get(_bare(written.strip().rpartition(".")[2]))
+        if spec := self._names.get(_bare(written)):
+            return spec
+        name = _bare(_STUCK.sub("", written.strip()[:200]))
+        last = re.split("[.:]", name)[-1].removesuffix("commentary")
+        return self._names.get(name) or self._names.get(last)
 
     def has_parameter(self, written: str) -> bool:
         return _bare(written) in self._parameters
@@ -77,6 +125,8 @@ class Call(Struct, frozen=True):
     arguments: dict[str, str] = {}
     fault: str = ""  # why it cannot run
     warning: str = ""
+    ignored: tuple[str, ...] = ()  # the arguments that the tool does not have
+    group: str = ""  # shared by the calls of one patch, which is all or nothing
 
     @property
     def subject(self) -> str:

@@ -1,10 +1,14 @@
 """From a file's new content to a proposal, refusing what would lose the user's text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from workbench.problem import Problem
 from workbench.tools.placeholders import placeholder
 from workbench.tools.proposals import Edit
 from workbench.tools.tool import ToolAccess, version
-from workbench.workspace import textfile
+from workbench.workspace import edits, textfile
+from workbench.workspace.paths import is_secret
 
 
 def refuse_if_changed(access: ToolAccess, name: str, text: str | None) -> None:
@@ -17,7 +21,18 @@ def refuse_if_changed(access: ToolAccess, name: str, text: str | None) -> None:
         raise Problem(f"{name} has changed since you last saw it. Read it again, then edit it.")
 
 
-def proposal(access: ToolAccess, name: str, before: str | None, after: str) -> Edit:
+@contextmanager
+def hints_on_a_miss(name: str) -> Iterator[None]:
+    try:
+        yield
+    except edits.Miss as miss:
+        hint = "Read the file." if is_secret(name) else f"The closest lines are:\n{miss.closest}"
+        raise Problem(f"{miss} Copy the lines of {name} exactly. {hint}") from None
+
+
+def proposal(
+    access: ToolAccess, name: str, before: str | None, after: str, repairs: tuple[str, ...] = ()
+) -> Edit:
     if len(textfile.encode(after, name, access.workspace.encoding)) > textfile.MAX_BYTES:
         raise Problem(
             f"{name} would be over {textfile.MAX_BYTES // 10**6} MB, so it was not written."
@@ -30,4 +45,7 @@ def proposal(access: ToolAccess, name: str, before: str | None, after: str) -> E
             "Write out all the code, or change only a part with replace_in_file."
         )
     executable = before is None and after.startswith("#!") and not after.startswith("#![")
-    return Edit(name, before, after, executable)
+    edit = Edit(name, before, after, executable)
+    for how in repairs:
+        edit = edit.repaired(after, how)
+    return edit

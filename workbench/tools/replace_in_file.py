@@ -1,23 +1,61 @@
-from workbench.dialects.spec import Parameter, ToolSpec
+import json
+
+from workbench.dialects.spec import Parameter, ToolSpec, is_true
 from workbench.problem import Problem
 from workbench.tools import new_content
 from workbench.tools.proposals import Edit
 from workbench.tools.tool import Arguments, Tool, ToolAccess
 from workbench.workspace import edits
-from workbench.workspace.paths import is_secret
 
 
 def plan(arguments: Arguments, access: ToolAccess) -> Edit:
     name = access.workspace.admit(arguments["path"])
-    before = access.text(name)
-    if before is None:
+    before, pairs = access.text(name), _pairs(arguments)
+    creates = pairs and not pairs[0].old  # as other agents' edit tools do
+    if before is None and not creates:
         raise Problem(f"{name} does not exist. Create it with write_to_file.")
+    with new_content.hints_on_a_miss(name):
+        if pairs:
+            edited = edits.apply_pairs(before or "", pairs)
+        elif "diff" in arguments:
+            edited = edits.apply(before or "", arguments["diff"], is_true(arguments, "replace_all"))
+        else:
+            new_content.refuse_if_changed(access, name, before)  # only a number places it
+            edited = _inserted(before or "", arguments)
+    return new_content.proposal(access, name, before, edited.text, edited.repairs)
+
+
+def _pairs(arguments: Arguments) -> list[edits.Pair]:
+    """The old and new strings of the call: its own, or a list of them in `diff`."""
+    diff, entries = arguments.get("diff", "").strip(), []
+    if diff.startswith(("[", "{")) and "\n<<<<<<< SEARCH" not in diff:
+        entries = _entries(diff)
+    elif diff and "old_string" in arguments:
+        raise Problem("Give either diff, or old_string and new_string.")
+    if "old_string" in arguments:
+        entries.insert(0, dict(arguments))
+    if not all("old_string" in entry and "new_string" in entry for entry in entries):
+        raise Problem("Each edit needs both old_string and new_string, so nothing changed.")
+    return [
+        edits.Pair(e["old_string"], e["new_string"], is_true({**arguments, **e}, "replace_all"))
+        for e in entries
+    ]
+
+
+def _entries(diff: str) -> list[dict[str, str]]:
     try:
-        after = edits.apply(before, arguments["diff"])
-    except edits.Miss as miss:
-        hint = "Read the file." if is_secret(name) else f"The closest lines are:\n{miss.closest}"
-        raise Problem(f"{miss} Copy the lines of {name} exactly. {hint}") from None
-    return new_content.proposal(access, name, before, after)
+        listed = json.loads(diff, strict=False)
+    except (ValueError, RecursionError):
+        raise Problem("The list of edits is not whole, valid JSON, so nothing changed.") from None
+    entries = listed if isinstance(listed, list) else [listed]
+    return [TOOL.spec.bind(entry)[0] if isinstance(entry, dict) else {} for entry in entries]
+
+
+def _inserted(before: str, arguments: Arguments) -> edits.Edited:
+    line = arguments.get("insert_line", "").strip()
+    if not line.isdecimal() or len(line) > 9 or "new_string" not in arguments:
+        raise Problem("To insert, give new_string, and the line before it as insert_line.")
+    return edits.Edited(edits.insert(before, int(line), arguments["new_string"]))
 
 
 TOOL = Tool(
@@ -25,8 +63,16 @@ TOOL = Tool(
         "replace_in_file",
         "Edit part of a long file. diff holds blocks of:\n"
         "<<<<<<< SEARCH\nexact old lines\n=======\nnew lines\n>>>>>>> REPLACE",
-        (Parameter("path"), Parameter("diff", "text")),
-        synonyms="edit_file apply_diff search_replace search_and_replace str_replace edit",
+        (
+            Parameter("path"),
+            Parameter("diff", "text"),
+            Parameter("replace_all", "boolean", required=False),
+            Parameter("old_string", "text", required=False, listed=False, instead_of="diff"),
+            Parameter("new_string", "text", required=False, listed=False),
+            Parameter("insert_line", "integer", required=False, listed=False, instead_of="diff"),
+        ),
+        synonyms="edit_file apply_diff search_replace search_and_replace str_replace edit "
+        "multi_edit replace replace_string_in_file multi_replace_string_in_file edit_block",
     ),
     plan,
     "write",

@@ -1,9 +1,8 @@
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
-from workbench.tools import new_content
+from workbench.tools import misshapen, new_content
 from workbench.tools.proposals import Edit
 from workbench.tools.tool import Arguments, Tool, ToolAccess
-from workbench.workspace import textfile
 
 
 def plan(arguments: Arguments, access: ToolAccess) -> Edit:
@@ -12,8 +11,9 @@ def plan(arguments: Arguments, access: ToolAccess) -> Edit:
         raise Problem(f"{name}/ is a folder. Write a file in it; folders are made as needed.")
     before = access.text(name)
     new_content.refuse_if_changed(access, name, before)
-    after = content if before is None else textfile.styled_like(before, content)
-    return new_content.proposal(access, name, before, after)
+    with new_content.hints_on_a_miss(name):
+        meant = misshapen.repaired(name, before, content)
+    return new_content.proposal(access, name, before, meant.text, meant.repairs)
 
 
 TOOL = Tool(

@@ -1,22 +1,21 @@
-"""SEARCH/REPLACE: forgiving about form, strict about place."""
+"""Edits in any form: forgiving about form, strict about place, and all or nothing."""
 
 import re
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from difflib import get_close_matches
-from itertools import islice, pairwise
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, islice, pairwise
 
 from workbench.problem import Problem
-from workbench.workspace import textfile
+from workbench.workspace import blocks, escapes, matching, numbering, patches, textfile
+from workbench.workspace.matching import Splice
 
-FORM = "<<<<<<< SEARCH\n(lines as they are now)\n=======\n(lines to put there)\n>>>>>>> REPLACE"
+NUMBERS_REMOVED = "Line numbers had been copied into the text, and were removed."
+DECODED = "The text was escaped twice, and was decoded."
+_MAX_MATCHES = 1000  # counted, where one is wanted
+_MAX_NAMED = 10
 
-# Each marker: the exact spelling, then the look-alikes that count only where it is missing.
-_OPEN = "<<<<<<< SEARCH", re.compile(r"\s*[<-]{3,} ?SEARCH>*\s*", re.IGNORECASE)
-_DIVIDE = "=======", re.compile(r"\s*={3,}\s*")
-_CLOSE = ">>>>>>> REPLACE", re.compile(r"\s*[>+]{3,} ?REPLACE>*\s*", re.IGNORECASE)
+_Way = Callable[[str, list[str], list[str]], Iterator[Splice]]
 
 
 class Miss(Problem):
@@ -28,60 +27,155 @@ class Miss(Problem):
 
 
 @dataclass(frozen=True, slots=True)
-class _Splice:
-    start: int
-    stop: int
+class Pair:
+    """One string for another, as other agents' edit tools take them."""
+
+    old: str
+    new: str
+    everywhere: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Edited:
     text: str
+    repairs: tuple[str, ...] = ()
 
 
-def apply(original: str, diff: str) -> str:
-    """Apply every block, or raise a Problem that tells the model what to do."""
-    blocks = _blocks(textfile.plain(diff).split("\n"))
+def _string_shifted(text: str, old: list[str], new: list[str]) -> Iterator[Splice]:
+    if not old[-1]:
+        old, new = old[:-1], new if new[-1] else new[:-1]
+    return matching.shifted_lines(text, old, new)
+
+
+# The ways to match, the strictest first.
+_BLOCK_WAYS = (matching.whole_lines, matching.shifted_lines, matching.part_of_lines)
+_HUNK_WAYS = (matching.whole_lines, matching.shifted_lines)
+_STRING_WAYS = (matching.exact_lines, matching.part_of_lines, _string_shifted)
+
+
+@dataclass(frozen=True, slots=True)
+class _Change:
+    label: str
+    old: list[str]
+    new: list[str]
+    ways: tuple[_Way, ...]
+    everywhere: bool = False
+    under: list[str] = field(default_factory=list)
+    at_end: bool = False
+
+
+def is_patch(diff: str) -> bool:
+    """Blocks may have a patch's header above them."""
+    return patches.is_patch(diff) and "\n<<<<<<< SEARCH" not in diff
+
+
+def apply(original: str, diff: str, everywhere: bool = False) -> Edited:
+    """Apply blocks or a patch, or raise a Problem that tells the model what to do."""
+    if not escapes.is_one_line(diff):
+        return _apply(original, textfile.plain(diff), everywhere)
+    # No diff of any form fits on one line.
+    edited = _apply(original, textfile.plain(escapes.decoded(diff)), everywhere)
+    return replace(edited, repairs=(DECODED, *edited.repairs))
+
+
+def _apply(original: str, diff: str, everywhere: bool) -> Edited:
+    if is_patch(diff):
+        return _apply_patch(original, diff)
+    steps = [
+        _block(block, f"Block {number}", everywhere)
+        for number, block in enumerate(blocks.split(diff.split("\n")), 1)
+    ]
     try:
-        return _apply_together(original, blocks)
+        return _together(original, steps)
     except Miss as miss:
         # A block may search for what an earlier one wrote.
         try:
-            for block in blocks:
-                original = _apply_together(original, [block])
+            return _in_turn(original, steps)
         except Problem:
             raise miss from None
-        return original
 
 
-def _blocks(lines: list[str]) -> list[list[str]]:
-    """The lines between each block's outer markers."""
-
-    def marked(marker: tuple[str, re.Pattern[str]], span: range) -> tuple[list[int], list[int]]:
-        loose = [at for at in span if marker[1].fullmatch(lines[at])]
-        return [at for at in loose if lines[at].rstrip() == marker[0]], loose
-
-    exact_opens, opens = marked(_OPEN, range(len(lines)))
-    if not opens:
-        raise Problem(f"The diff has no SEARCH/REPLACE markers. Write it as:\n{FORM}")
-    # A look-alike opener within an exactly marked block is that block's text.
-    quoted: set[int] = set()
-    for start, stop in pairwise([*exact_opens, len(lines)]):
-        if exact_closes := marked(_CLOSE, range(start, stop))[0]:
-            quoted.update(range(start + 1, exact_closes[-1]))
-    blocks: list[list[str]] = []
-    for start, stop in pairwise([*(at for at in opens if at not in quoted), len(lines)]):
-        exact, loose = marked(_CLOSE, range(start, stop))
-        if len(exact or loose) != 1:
-            raise Problem(f"Block {len(blocks) + 1} needs one REPLACE marker. Write it as:\n{FORM}")
-        blocks.append(lines[start + 1 : (exact or loose)[0]])
-    return blocks
+def apply_pairs(original: str, pairs: list[Pair]) -> Edited:
+    """Most agents apply pairs in turn, and some all to the first text."""
+    steps = []
+    for number, pair in enumerate(pairs, 1):
+        old, new = (textfile.plain(text).split("\n") for text in (pair.old, pair.new))
+        steps.append([_Change(f"Edit {number}", old, new, _STRING_WAYS, pair.everywhere)])
+    try:
+        return _in_turn(original, steps)
+    except Problem as problem:
+        try:
+            return _together(original, steps)
+        except Problem:
+            raise problem from None
 
 
-def _apply_together(original: str, blocks: list[list[str]]) -> str:
+def insert(original: str, after_line: int, text: str) -> str:
+    lines, end = textfile.lines(original.removeprefix(textfile.BOM)), textfile.usual_end(original)
+    if after_line > len(lines):
+        raise Problem(f"The file has only {len(lines)} lines, so nothing changed.")
+    at = len(original) - sum(map(len, lines[after_line:]))
+    new = textfile.plain(text).removesuffix("\n").replace("\n", end)
+    if after_line and not textfile.line_end(lines[after_line - 1]):
+        return original + end + new
+    return original[:at] + new + end + original[at:]
+
+
+def _block(block: list[str], label: str, everywhere: bool) -> list[_Change]:
+    readings = blocks.readings(block, label)
+    return [_Change(label, old, new, _BLOCK_WAYS, everywhere) for old, new in readings]
+
+
+def _apply_patch(original: str, diff: str) -> Edited:
+    file, *others = patches.parse(diff)
+    if others or file.action != "update":
+        raise Problem(f"The diff must change this one file. Write it as:\n{blocks.FORM}")
+    hunks = file.hunks()
+    if not hunks:
+        raise Problem("The patch has no hunk, so nothing changed.")
+    steps = [
+        [_Change(f"Hunk {n}", hunk.old, hunk.new, _HUNK_WAYS, False, hunk.under, hunk.at_end)]
+        for n, hunk in enumerate(hunks, 1)
+    ]
+    edited = _together(original, steps)
+    end = textfile.line_end("".join(textfile.lines(edited.text[-2:])[-1:]))
+    if hunks[-1].unended == {"+"}:
+        return replace(edited, text=edited.text.removesuffix(end))
+    if hunks[-1].unended == {"-"} and edited.text and not end:
+        return replace(edited, text=edited.text + textfile.usual_end(original))
+    return edited
+
+
+def _in_turn(text: str, steps: list[list[_Change]]) -> Edited:
+    repairs: list[str] = []
+    for step in steps:
+        edited = _together(text, [step])
+        text = edited.text
+        repairs += edited.repairs
+    return Edited(text, tuple(dict.fromkeys(repairs)))
+
+
+def _together(original: str, steps: list[list[_Change]]) -> Edited:
+    """Each step lists the readings of one change, of which a block may have several."""
     text = textfile.plain(original)
-    splices = sorted(
-        (_place(text, block, f"Block {number}") for number, block in enumerate(blocks, 1)),
-        key=lambda splice: splice.start,
-    )
+    splices: list[Splice] = []
+    repairs: list[str] = []
+    for readings in steps:
+        change = readings[0] if len(readings) == 1 else _underlined(text, readings)
+        try:
+            splices += _place(text, change)
+        except Miss as miss:
+            if not (repaired := _repaired(text, change)):
+                raise miss from None
+            splices += _place(text, repaired[0])
+            repairs.append(repaired[1])
+    splices.sort(key=lambda splice: splice.start)
     if any(one.stop > other.start or one.start == other.start for one, other in pairwise(splices)):
         raise Problem("Two blocks change the same lines. Join them into one block.")
+    return Edited(_spliced(original, splices), tuple(dict.fromkeys(repairs)))
 
+
+def _spliced(original: str, splices: list[Splice]) -> str:
     # Offsets in the plain text fall short of the real ones by the BOM and each CR of a CRLF.
     bom = int(original.startswith(textfile.BOM))
     crlfs = [m.start() - bom - n for n, m in enumerate(re.finditer("\r\n", original))]
@@ -95,38 +189,76 @@ def _apply_together(original: str, blocks: list[list[str]]) -> str:
     return "".join(pieces) + original[done:]
 
 
-def _place(text: str, block: list[str], label: str) -> _Splice:
-    dividers = [at for at, line in enumerate(block) if line.rstrip() == _DIVIDE[0]] or [
-        at for at, line in enumerate(block) if _DIVIDE[1].fullmatch(line)
-    ]
-    if not dividers:
-        raise Problem(f"{label} has no ======= line. Write it as:\n{FORM}")
-    if len(dividers) > 1:
-        return _place_underlined(text, block, dividers, label)
-    search, replace = block[: dividers[0]], block[dividers[0] + 1 :]
-    if not "".join(search).strip():
-        if text.strip():
-            raise Problem(f"{label} has an empty SEARCH. Copy the lines beside the change into it.")
-        return _Splice(0, len(text), "".join(line + "\n" for line in replace))
-    found = _matches(text, search, replace)
-    if len(found) > 1:
-        first, second = (text.count("\n", 0, splice.start) + 1 for splice in found)
-        raise Problem(
-            f"{label} matches more than one place (lines {first} and {second}), so nothing "
-            "changed. Add neighbouring lines to SEARCH until it matches one."
-        )
+def _repaired(text: str, change: _Change) -> tuple[_Change, str] | None:
+    """A change that is in the file only once it is repaired, which proves the repair."""
+    if numbers := numbering.find(change.old):
+        old, new, how = numbers.removed(change.old), numbers.removed(change.new), NUMBERS_REMOVED
+    elif len(change.old) == len(change.new) == 1 and "\\" in change.old[0]:
+        old, new = (escapes.decoded(half[0]).split("\n") for half in (change.old, change.new))
+        how = DECODED
+    else:
+        return None
+    repaired = replace(change, old=old, new=new)
+    return (repaired, how) if "".join(old).strip() and _matches(text, repaired) else None
+
+
+def _place(text: str, change: _Change) -> list[Splice]:
+    label = change.label
+    if not "".join(change.old).strip():
+        new = "\n".join(change.new if change.ways is _STRING_WAYS else [*change.new, ""])
+        if not text.strip():
+            return [Splice(0, len(text), new)]
+        if change.at_end and not change.old:
+            return [Splice(len(text), len(text), new if text.endswith("\n") else "\n" + new)]
+        raise Problem(f"{label} has an empty SEARCH. Copy the lines beside the change into it.")
+    found = _narrowed(text, change, _matches(text, change))
     if not found:
         raise Miss(
-            f"{label}: SEARCH is not in the file, so nothing changed.", _closest(text, search)
+            f"{label}: SEARCH is not in the file, so nothing changed.",
+            matching.closest(text, change.old),
         )
-    return found[0]
+    if len(found) > 1 and not change.everywhere:
+        raise Problem(
+            f"{label} matches more than one place ({_listed(text, found)}), so nothing changed. "
+            "Add neighbouring lines to SEARCH until it matches one, or set replace_all to true."
+        )
+    apart = found[:1]
+    for splice in found[1:]:
+        if splice.start >= apart[-1].stop:
+            apart.append(splice)
+    return apart
 
 
-def _place_underlined(text: str, block: list[str], dividers: list[int], label: str) -> _Splice:
+def _listed(text: str, found: list[Splice]) -> str:
+    starts = [0, *(splice.start for splice in found)]
+    rows = accumulate((text.count("\n", *span) for span in pairwise(starts)), initial=1)
+    *others, last = lines = [str(row) for row in dict.fromkeys(islice(rows, 1, None))]
+    count = f"{len(found)} or more" if len(found) == _MAX_MATCHES else len(found)
+    if len(lines) > _MAX_NAMED:
+        return f"{count} matches, on lines {', '.join(lines[:_MAX_NAMED])} and others"
+    where = f"lines {', '.join(others)} and {last}" if others else f"line {last}"
+    return f"{count} matches, on {where}"
+
+
+def _narrowed(text: str, change: _Change, found: list[Splice]) -> list[Splice]:
+    """A hunk may also say in words where it stands."""
+    if span := matching.under(text, change.under):
+        found = [splice for splice in found if splice.stop > span.start]
+        found = [splice for splice in found if splice.start < span.stop] or found
+    if change.at_end:
+        last = len(text.rstrip())
+        found = [splice for splice in found if splice.stop >= last] or found
+    return found
+
+
+def _underlined(text: str, readings: list[_Change]) -> _Change:
     """Several lines could divide the block, as when it holds an underlined heading."""
+    block = [*readings[0].old, "=", *readings[0].new]
+    dividers = [len(reading.old) for reading in readings]
     # The underlines that the file has are part of SEARCH, so the longest match finds the divider.
-    for at in reversed(dividers[:20]):
-        found = _matches(text, block[:at], block[at + 1 :]) if "".join(block[:at]).strip() else []
+    for reading in reversed(readings[:20]):
+        at = len(reading.old)
+        found = _matches(text, reading) if "".join(reading.old).strip() else []
         if len(found) == 1:
             # A further ======= is believable only as an underline, with more text to follow.
             further = [later for later in dividers if later > at]
@@ -134,106 +266,20 @@ def _place_underlined(text: str, block: list[str], dividers: list[int], label: s
             if all(
                 underlines and later - 1 != at and block[later - 1].strip() for later in further
             ):
-                return found[0]
+                return reading
         if found:
             break
-    raise Problem(f"{label} has more than one ======= line. Write it as:\n{FORM}")
+    raise Problem(f"{reading.label} has more than one ======= line. Write it as:\n{blocks.FORM}")
 
 
-def _matches(text: str, search: list[str], replace: list[str]) -> list[_Splice]:
-    """Up to two matches, from the strictest way of matching that finds any."""
-    for way in (_whole_lines, _shifted_lines, _part_of_lines):
-        if found := list(islice(way(text, search, replace), 2)):
+def _matches(text: str, change: _Change) -> list[Splice]:
+    """The matches of the strictest way that finds any. To replace all, a part of a line counts."""
+    ways = change.ways
+    is_string = ways is _STRING_WAYS or len(change.old) == len(change.new) == 1
+    if change.everywhere and is_string:
+        ways = (matching.part_of_lines, *ways)
+    for way in ways:
+        matches = way(text, change.old, change.new)
+        if found := list(matches if change.everywhere else islice(matches, _MAX_MATCHES)):
             return found
     return []
-
-
-def _occurrences(text: str, wanted: str) -> Iterator[int]:
-    at = text.find(wanted)
-    while at >= 0:
-        yield at
-        at = text.find(wanted, at + 1)
-
-
-def _over_lines(text: str, start: int, stop: int, lines: list[str]) -> _Splice:
-    """Replace whole lines. `stop` lies past the text when its last line has no end."""
-    new = "".join(line + "\n" for line in lines)
-    if stop > len(text):
-        return _Splice(start if new else max(start - 1, 0), len(text), new.removesuffix("\n"))
-    return _Splice(start, stop, new)
-
-
-def _ended(text: str) -> str:
-    return text if text.endswith("\n") else text + "\n"
-
-
-def _whole_lines(text: str, search: list[str], replace: list[str]) -> Iterator[_Splice]:
-    wanted = "\n".join(search) + "\n"
-    for at in _occurrences("\n" + _ended(text), "\n" + wanted):
-        yield _over_lines(text, at, at + len(wanted), replace)
-
-
-def _shifted_lines(text: str, search: list[str], replace: list[str]) -> Iterator[_Splice]:
-    """Lines that differ only by trailing spaces and one uniform indent."""
-    lines = _ended(text).split("\n")[:-1]
-    bare = "\n" + "".join(line.strip() + "\n" for line in lines)
-    written = _indent(search)
-    wanted = [line.rstrip().removeprefix(written) for line in search]
-    row = offset = scanned = 0
-    for at in _occurrences(bare, "\n" + "".join(line.strip() + "\n" for line in search)):
-        skipped = bare.count("\n", scanned, at)
-        offset += sum(len(line) + 1 for line in lines[row : row + skipped])
-        row, scanned = row + skipped, at
-        found = lines[row : row + len(search)]
-        real = _indent(found)
-        if [line.rstrip().removeprefix(real) for line in found] != wanted:
-            continue
-        # Lines that the model only repeated keep the trailing spaces that it could not see.
-        kept = {line.rstrip(): line for line in found if line.strip()}
-        shifted = [_shift(line, written, real) for line in replace]
-        stop = offset + sum(len(line) + 1 for line in found)
-        yield _over_lines(text, offset, stop, [kept.get(line, line) for line in shifted])
-
-
-def _indent(lines: list[str]) -> str:
-    indents = [line[: len(line) - len(line.lstrip())] for line in lines if line.strip()]
-    return min(indents, key=len, default="")
-
-
-def _shift(line: str, written: str, real: str) -> str:
-    if not line.strip() or written == real:
-        return line
-    if line.startswith(written):
-        return real + line.removeprefix(written)
-    if real.endswith(written):
-        return real.removesuffix(written) + line
-    if written.endswith(real) and line.startswith(extra := written.removesuffix(real)):
-        return line.removeprefix(extra)
-    raise Problem("SEARCH is indented differently from the file. Copy its lines exactly.")
-
-
-def _part_of_lines(text: str, search: list[str], replace: list[str]) -> Iterator[_Splice]:
-    wanted = "\n".join(search)
-
-    def splits_word(at: int) -> bool:
-        return at > 0 and re.fullmatch(r"\w\w", text[at - 1 : at + 1], re.ASCII) is not None
-
-    # `limit = 1` is not a part of `limit = 10`.
-    for at in _occurrences(text, wanted):
-        if not splits_word(at) and not splits_word(at + len(wanted)):
-            yield _Splice(at, at + len(wanted), "\n".join(replace))
-
-
-def _closest(text: str, search: list[str]) -> str:
-    """The lines that share the most words with SEARCH: a hint, which never places an edit."""
-    lines = text.split("\n")
-    words = [set(re.findall(r"\w+", line)) for line in lines]
-    frequency = Counter(word for found in words for word in found)
-    wanted = set(re.findall(r"\w+", "\n".join(search)))
-    scores = [sum(1 / frequency[word] for word in found & wanted) for found in words]
-    if not any(scores):
-        near = get_close_matches(search[0][:200], [line[:200] for line in lines[:2000]], 1, 0.3)
-        scores = [float(line[:200] in near) for line in lines]
-    span = min(len(search), 10)
-    best = max(range(len(lines)), key=lambda at: (sum(scores[at : at + span]), scores[at]))
-    return "\n".join(line[:200] for line in lines[max(best - 1, 0) : best + span + 1]).strip("\n")
