@@ -6,7 +6,7 @@ linear and blind to chunk boundaries.
 """
 
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ NEWLINE = re.compile(r"\n")
 ANGLE = re.compile(r"<")
 _SOLID = re.compile(r"\S")
 _TAG_END = re.compile(r"[<>\n]")
-_TAG = re.compile(r"<(/?)([A-Za-z_][\w:.-]*)((?:[ =][^<>]*?)?)(/?)>")
+_TAG = re.compile(r"<(/?)([|｜]+DSML[|｜]+ ?)?([A-Za-z_][\w:.-]*)((?:[ =][^<>]*?)?)(/?)>")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,7 @@ class Tag:
     closing: bool
     empty: bool
     attributes: str
+    prefix: str = ""  # DeepSeek's, which is no part of the name
 
 
 class Cursor:
@@ -38,6 +39,9 @@ class Cursor:
         self.ended_normally = False
         self.line_start = True  # nothing but spaces so far on this line
         self.previous = ""
+        self.position = 0
+        self.fenced = False
+        self.language = ""  # of the fence
 
     def push(self, text: str) -> None:
         self._text = self._text[self._at :] + text
@@ -47,6 +51,7 @@ class Cursor:
         """Consume characters that a look ahead has already seen."""
         taken = self._text[self._at : self._at + count]
         self._at += len(taken)
+        self.position += len(taken)
         if solid := taken.rstrip(" \t\r"):
             self.line_start = solid[-1] == "\n"
         self.previous = taken[-1:] or self.previous
@@ -84,6 +89,16 @@ class Cursor:
                 return False
         return True
 
+    def one_of(self, options: Sequence[str]) -> Reading[str]:
+        """The option that the text starts with, if any. None may be the start of another."""
+        length = 0
+        while options and (letter := (yield from self.peek(length))):
+            options = [option for option in options if option[length] == letter]
+            length += 1
+            if options and len(options[0]) == length:
+                return options[0]
+        return ""
+
     def past_spaces(self, offset: int = 0) -> Reading[int]:
         """The offset of the next character that is not white space."""
         coming = yield from self.ahead(_SOLID, offset)
@@ -105,7 +120,9 @@ class Cursor:
         found = _TAG.fullmatch((yield from self.angled(offset)))
         if not found:
             return None
-        return Tag(found[0], found[2].lower(), bool(found[1]), bool(found[4]), found[3])
+        return Tag(
+            found[0], found[3].lower(), bool(found[1]), bool(found[5]), found[4], found[2] or ""
+        )
 
 
 def discard(_: str) -> None:

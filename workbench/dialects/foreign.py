@@ -3,11 +3,11 @@
 import json
 import posixpath
 import re
-import shlex
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from workbench import system
 from workbench.dialects.spec import Parameter, Toolset, ToolSpec, is_true
 from workbench.problem import Problem
 from workbench.workspace import edits, escapes, patches
@@ -171,14 +171,14 @@ def _command(arguments: Arguments) -> Translation:
         if words[0] in ("apply_patch", "applypatch") and len(words) == 2:
             return _patch(words[1], folder=folder)
         is_script = len(words) == 1 or (len(words) == 3 and _SHELL.fullmatch(" ".join(words[:2])))
-        command = words[-1] if is_script else shlex.join(words)
+        command = words[-1] if is_script else system.quote(words)
     if found := _PATCH_COMMAND.fullmatch(command.rstrip()):
         folder = posixpath.join(folder, found["folder"] or "")
         return _patch(found["document"] or found["quoted"] or "", folder=folder)
     if command and folder not in ("", ".", "./"):
         # `&&` would guard only the first part of a longer script.
         guard = " || exit\n" if re.search(r"[;\n&|]", command) else " && "
-        command = f"cd {shlex.quote(folder)}{guard}{command}"
+        command = f"cd {system.quote([folder])}{guard}{command}"
     return [("execute_command", arguments | {"command": command} if command else arguments)]
 
 

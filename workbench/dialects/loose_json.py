@@ -1,16 +1,21 @@
-"""A JSON object as models write it: raw newlines, single quotes, stray commas, odd escapes."""
+"""A JSON object as models write it: raw newlines, single quotes, stray commas, odd escapes.
+
+Gemma's objects, with bare keys and a token for a quote, and MiniMax's with `=>` are read too.
+"""
 
 import json
 import re
 from typing import Any
 
-from workbench.dialects.cursor import Cursor, Reading
+from workbench.dialects.cursor import ANGLE, Cursor, Reading
 from workbench.visible import encodable
 
 _STRUCTURE = re.compile(r"""[{}\[\]"':,<`]""")
 _STRING_STOPS = {quote: re.compile(rf"[\\{quote}]") for quote in "\"'"}
 _ESCAPES = dict(zip("\"'\\/bfnrt", "\"'\\/\b\f\n\r\t", strict=True))
 _HEX = re.compile(r"[\da-fA-F]")
+_QUOTE_TOKENS = ('<|"|>', "<escape>")
+_ARROW_KEY = re.compile(r"(\w+) *=>|--(\w+)")
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -39,16 +44,23 @@ class LooseObject:
             between: list[str] = []
             mark = yield from cursor.until(_STRUCTURE, between.append)
             self._written += between
-            if word := "".join(between).strip():
+            word = "".join(between).strip()
+            if mark == ":" and word.isidentifier():
+                strict.append(json.dumps(string := word))
+            elif arrow := _ARROW_KEY.fullmatch(word):
+                key = arrow[1] or arrow[2]
+                strict += [json.dumps(key), ":"] if strict[-1] in "{," else [",", f'"{key}"', ":"]
+            elif word:
                 strict.append(_PYTHON_WORDS.get(word, word))
+            mark = (yield from cursor.one_of(_QUOTE_TOKENS)) or mark
             if mark in ("", "<", "`"):
                 # Only the outermost brace may be missing: every argument is then closed.
                 self.cut_off = not mark
                 if len(closers) == 1 and strict[-1] == "}" and (mark or cursor.ended_normally):
                     self._parse([*strict, "}"])
                 return
-            self._written.append(cursor.take(1))
-            if mark in "\"'":
+            self._written.append(cursor.take(len(mark)))
+            if mark in ('"', "'", *_QUOTE_TOKENS):
                 found = yield from self._string(cursor, mark, key if strict[-1] == ":" else "")
                 if found is None:
                     self.cut_off = True
@@ -82,7 +94,13 @@ class LooseObject:
             if key:
                 self.string_grew(key, encodable(text))
 
-        while (yield from cursor.until(_STRING_STOPS[quote], add)) == "\\":
+        while quote in _QUOTE_TOKENS and (yield from cursor.until(ANGLE, add)):
+            if (yield from cursor.starts(quote)):  # between these, nothing is escaped
+                break
+            add(cursor.take(1))
+        while (
+            quote in _STRING_STOPS and (yield from cursor.until(_STRING_STOPS[quote], add)) == "\\"
+        ):
             letter, digits = (yield from cursor.peek(1)), ""
             while letter == "u" and len(digits) < 4:
                 if not _HEX.fullmatch(digit := (yield from cursor.peek(2 + len(digits)))):
@@ -96,7 +114,7 @@ class LooseObject:
                 add(cursor.take(1))  # as in a regex's \d, the backslash is meant
         if not (yield from cursor.peek()):
             return None
-        self._written.append(cursor.take(1))
+        self._written.append(cursor.take(len(quote)))
         text = "".join(pieces)
         if key:
             self.string_ended(key, encodable(text))

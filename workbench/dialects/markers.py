@@ -9,16 +9,22 @@ THINKING_MARKS = {
     "◁think▷": "◁/think▷",
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|START_THINKING|>": "<|END_THINKING|>",
-    "<|channel|>analysis<|message|>": "<|end|>",
     "<|channel>thought": "<channel|>",
 }
-CONTROL_TOKEN = re.compile(r"<[|｜][^<>\s]+>|<[^<>\s]+[|｜]>|</?s>|<(?:start|end)_of_turn>|<eos>")
+CONTROL_TOKEN = re.compile(
+    r"<[|｜][^<>\s]+>|<[^<>\s]+[|｜]>|</?s>|<(?:start|end)_of_turn>|<eos>|<end_function_call>"
+)
+CALL_ENDS = ("[/TOOL_CALL]", "[/TOOL_CALLS]", "[END_TOOL_REQUEST]")
 # Tags that a model puts round its calls. They say nothing themselves.
-WRAPPERS = {"tool_call", "tool_calls", "function_call", "function_calls", "tool_use", "tools"}
+WRAPPERS = {
+    "tool_call", "tool_calls", "function_call", "function_calls", "tool_use", "tools", "toolcall",
+    "seed:tool_call", "minimax:tool_call", "longcat_tool_call",
+}  # fmt: skip
 INVENTED_RESULT = re.compile(
     r"<(tool_(response|result|output)s?|function_results?|observation|result)>"
     r"|<\|(im_start\|>(user|tool)|tool_response|observation)|<start_of_turn>user"
-    r"|\[TOOL_RESULTS\]|\[\w+( for .*)?\] Result|(Observation|Tool (result|response|output)):",
+    r"|<｜tool▁outputs?▁begin|<start_function_response>|<\|(im_system|START_TOOL_RESULT)\|>"
+    r"|\[TOOL_RESULTS?\]|\[\w+( for .*)?\] Result|(Observation|Tool (result|response|output)):",
     re.IGNORECASE,
 )
 

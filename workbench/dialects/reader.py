@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from workbench.dialects import markers
+from workbench.dialects import markers, unread
 from workbench.dialects.cursor import NEWLINE, Cursor, Reading
 from workbench.dialects.draft import Draft, Piece
-from workbench.dialects.formats import FORMATS
+from workbench.dialects.formats import FORMATS, OTHERWISE, harmony
 from workbench.dialects.spec import Toolset
 
 _NOTABLE = re.compile(r"[\n`~<\[{◁]")
@@ -21,13 +21,15 @@ class Reader:
         self.invented = False  # the model began to make up a result, so the rest is void
         self._cursor = Cursor()
         self._fence = ""
-        self._fence_holds_calls = False
         self._fence_shown = False  # its opening line is in the prose, so its closing one must be
         self._after_call = False
+        self._fed: list[str] = []
+        self._answer_start = 0  # where the last thinking ended
         self._reading = self._read()
 
     def feed(self, text: str) -> list[Piece]:
         if not self.invented:
+            self._fed.append(text)
             self._cursor.push(text)
             next(self._reading, None)
         pieces, self.draft.pieces = self.draft.pieces, []
@@ -36,7 +38,12 @@ class Reader:
     def close(self, normally: bool) -> list[Piece]:
         """End the input. `normally` is false when a limit or a failure ended the reply."""
         self._cursor.ended, self._cursor.ended_normally = True, normally
-        return self.feed("")
+        pieces, draft = self.feed(""), self.draft
+        if normally and not draft.calls and not draft.in_call:
+            tool = unread.call_in("".join(self._fed)[self._answer_start :], draft.tools)
+            if tool is not None:
+                draft.finish(tool, {}, unread.UNREAD)
+        return pieces + self.feed("")
 
     def _say(self, text: str) -> None:
         if self.draft.held and text.isspace() and len(self.draft.held) < 200:
@@ -52,7 +59,12 @@ class Reader:
                 yield from cursor.until(_NOT_INDENT, self._say)
                 if (yield from self._line_start()):
                     continue
-            if not (yield from self._marker()) and not (yield from self._call()):
+            if not (
+                (yield from self._message())
+                or (yield from self._marker())
+                or (yield from self._call())
+                or (yield from self._control_token())
+            ):
                 if (yield from cursor.peek()) == "`" and not self._fence:
                     yield from self._inline_code()
                 else:
@@ -72,7 +84,8 @@ class Reader:
             found = _FENCE.fullmatch((yield from cursor.ahead(NEWLINE)))
             if found and not self._fence and not found[2].startswith(("<", "{")):
                 self.draft.say("")
-                self._fence, self._fence_holds_calls = found[1], found[2].lower() in _CALL_LANGUAGES
+                self._fence = found[1]
+                cursor.fenced, cursor.language = True, found[2].lower()
                 self.draft.held = cursor.take(found.end())
                 self._fence_shown = False
                 return True
@@ -80,7 +93,7 @@ class Reader:
                 closer = cursor.take(found.end())
                 if self._fence_shown or not self._after_call:
                     self._say(closer)
-                self._fence = ""
+                self._fence, cursor.fenced = "", False
                 return True
         if first and first in "<[OT" and self.draft.calls and not self._fence:
             line = yield from cursor.angled()  # a tag is enough, so that a call need not wait
@@ -89,8 +102,36 @@ class Reader:
             self.invented = markers.INVENTED_RESULT.match(line) is not None
         return self.invented
 
+    def _message(self) -> Reading[bool]:
+        """A harmony message, whose header says if it is thinking, a call or prose."""
+        cursor = self._cursor
+        if not (header := (yield from harmony.header(cursor))):
+            return False
+        cursor.take(len(header.text))
+        cursor.line_start = True
+        if header.is_invented:
+            self.invented = True
+        elif header.recipient:
+            yield from harmony.read_call(cursor, self.draft, header.recipient)
+            self._after_call = True
+        elif header.is_thinking:
+            yield from self._thinking(harmony.END)
+        return True
+
+    def _control_token(self) -> Reading[bool]:
+        cursor = self._cursor
+        if self._fence and not self._after_call:
+            return False
+        token = yield from cursor.angled()
+        if not markers.CONTROL_TOKEN.fullmatch(token):
+            token = (yield from cursor.one_of(markers.CALL_ENDS)) if self._after_call else ""
+        if token:
+            cursor.take(len(token))
+            cursor.line_start = True
+        return bool(token)
+
     def _marker(self) -> Reading[bool]:
-        """Thinking, control tokens, and tags left over from a call."""
+        """Thinking, and tags left over from a call."""
         cursor = self._cursor
         first = yield from cursor.peek()
         if first not in ("<", "[", "◁") or (self._fence and not self._after_call):
@@ -100,13 +141,11 @@ class Reader:
                 cursor.take(len(opener))
                 yield from self._thinking(closer)
                 return True
-            if first == closer[0] and closer != "<|end|>" and (yield from cursor.starts(closer)):
+            if first == closer[0] and (yield from cursor.starts(closer)):
                 self._lone_closer(closer)
                 return True
-        angled = yield from cursor.angled()
-        if markers.CONTROL_TOKEN.fullmatch(angled):
-            cursor.take(len(angled))
-            cursor.line_start = True
+        if self._after_call and markers.INVENTED_RESULT.match((yield from cursor.angled())):
+            self.invented = True
             return True
         tag = yield from cursor.tag()
         if not tag:
@@ -118,8 +157,6 @@ class Reader:
             yield from self._thinking(f"</{tag.text[1 : len(tag.name) + 1]}>")
         elif self._after_call and tag.closing:
             cursor.take(len(tag.text))
-        elif self._after_call and markers.INVENTED_RESULT.match(tag.text):
-            self.invented = True
         else:
             return False
         return True
@@ -130,6 +167,7 @@ class Reader:
         self._cursor.line_start = True
         if not self.draft.has_thought:
             self.draft.rethink()
+            self._answer_start = self._cursor.position
 
     def _thinking(self, closer: str) -> Reading[None]:
         cursor, start = self._cursor, re.compile(re.escape(closer[0]))
@@ -138,21 +176,21 @@ class Reader:
             if cursor.previous != "`" and (yield from cursor.starts(closer)):
                 cursor.take(len(closer))
                 cursor.line_start = True
-                return
+                break
             self.draft.think(cursor.take(1))
+        self._answer_start = cursor.position
 
     def _call(self) -> Reading[bool]:
         cursor, draft = self._cursor, self.draft
-        if (yield from cursor.peek()) not in ("<", "[", "{"):
-            return False
+        formats = FORMATS.get((yield from cursor.peek()), OTHERWISE)
         alone = cursor.line_start or self._after_call
         # In a fence of some language, a call is one only if the fence holds nothing before it.
         if self._fence and not (
-            draft.held or self._after_call or (self._fence_holds_calls and alone)
+            draft.held or self._after_call or (cursor.language in _CALL_LANGUAGES and alone)
         ):
             return False
         before, held = len(draft.calls), bool(draft.held or self._after_call)
-        for read in FORMATS:
+        for read in formats:
             if (yield from read(cursor, draft, alone)):
                 self._after_call = len(draft.calls) > before
                 self._fence_shown |= not (held and self._after_call)

@@ -4,6 +4,22 @@ Each has `read(cursor, draft, alone)`. It returns False, having consumed nothing
 starts at the cursor. `alone` says that no prose stands before it on the line.
 """
 
-from workbench.dialects.formats import cline, json_call, mistral, qwen, source, wrapper
+from workbench.dialects.formats import (
+    cline,
+    envelope,
+    json_call,
+    keyed,
+    marked,
+    pythonic,
+    source,
+    wrapper,
+)
 
-FORMATS = (source.read, cline.read, qwen.read, wrapper.read, mistral.read, json_call.read)
+# By the character that a call starts with. Any other can start only a Python call.
+FORMATS = {
+    "<": (source.read, cline.read, keyed.read, wrapper.read, marked.read),
+    "[": (marked.read, json_call.read, pythonic.read),
+    "{": (json_call.read,),
+    "*": (envelope.read,),
+}
+OTHERWISE = (pythonic.read,)

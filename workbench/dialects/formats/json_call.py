@@ -9,7 +9,15 @@ from workbench.dialects.loose_json import LooseObject
 
 _NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "params", "input", "action_input")
-_FIRST_KEYS = {*_NAME_KEYS, *_ARGUMENT_KEYS, "type", "id", "tool_calls", "tool_call"}
+_FIRST_KEYS = {
+    *_NAME_KEYS,
+    *_ARGUMENT_KEYS,
+    "type",
+    "id",
+    "tool_calls",
+    "tool_call",
+    "tool_call_id",
+}
 _KEY = re.compile(r"""\[?\s*\{\s*["'](\w+)["']\s*:""")
 _KEY_END = re.compile(r"[^\s\w\"'{\[]")
 NOT_JSON = "The call is not valid JSON. Escape each quote and backslash inside a string."
@@ -23,6 +31,14 @@ def read(cursor: Cursor, draft: Draft, alone: bool) -> Reading[bool]:
         return False
     yield from read_calls(cursor, draft, certain=False)
     return True
+
+
+def starts(cursor: Cursor, offset: int) -> Reading[bool]:
+    """Whether an object or a list of them starts here, as far as the text goes."""
+    first = yield from cursor.peek(offset)
+    if first != "[":
+        return first == "{"
+    return (yield from cursor.peek((yield from cursor.past_spaces(offset + 1)))) in ("{", "")
 
 
 def read_calls(cursor: Cursor, draft: Draft, certain: bool) -> Reading[None]:
@@ -105,6 +121,9 @@ def _calls_in(
         if isinstance(entry, dict) and isinstance(entry.get("function"), dict):
             entry = entry["function"]
         if not isinstance(entry, dict):
+            continue
+        if certain and len(entry) == 1 and isinstance(next(iter(entry.values())), dict):
+            calls += entry.items()  # Apertus keys the arguments by the name
             continue
         name_key = next((key for key in _NAME_KEYS if isinstance(entry.get(key), str)), None)
         key = next((key for key in _ARGUMENT_KEYS if key in entry), None)

@@ -1,0 +1,27 @@
+"""`*** Begin Patch` … `*** End Patch`, standing in the reply with no call round it."""
+
+from workbench.dialects.cursor import NEWLINE, Cursor, Reading
+from workbench.dialects.draft import CUT_OFF, Draft
+from workbench.workspace.patches import BEGIN, END
+
+
+def read(cursor: Cursor, draft: Draft, alone: bool) -> Reading[bool]:
+    if not alone or cursor.fenced or cursor.previous in (" ", "\t"):
+        return False
+    if not (yield from cursor.starts(f"{BEGIN}\n***")):
+        return False
+    draft.begin("apply_patch")
+    pieces: list[str] = []
+
+    def add(text: str) -> None:
+        pieces.append(text)
+        draft.grow("diff", text)
+
+    while (yield from cursor.until(NEWLINE, add)):
+        add(cursor.take(1))
+        if (yield from cursor.starts(END)):
+            add(cursor.take(len(END)))
+            draft.finish("apply_patch", {"diff": "".join(pieces)})
+            return True
+    draft.finish("apply_patch", {}, CUT_OFF)
+    return True
