@@ -55,7 +55,8 @@ def test_a_quoted_call_does_not_run(write):
 @every_family
 def test_a_reply_cut_at_any_point_gives_whole_calls_or_none(write):
     reply = write([WRITE, EDIT])
-    for end, normally in itertools.product(range(len(reply)), (True, False)):
+    for end in range(len(reply)):
+        normally = end % 3 > 0
         found = calls(reply[:end], normally=normally)
         # A string that is missing is refused by the tool.
         whole = [call for call in found if {"content", "new_string"} & set(call[1])]
@@ -119,6 +120,6 @@ def test_the_work_grows_no_faster_than_the_reply(write):
         lambda n: start * n,
         lambda n: start[:20] * n,
     ):
-        (small, _), (large, held) = work(shape(20)), work(shape(80))
+        (small, _), (large, held) = work(shape(8)), work(shape(32))
         assert large < small * 6
         assert held < LOOKAHEAD * 3

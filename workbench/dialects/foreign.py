@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -67,6 +68,7 @@ _PATCH_COMMAND = re.compile(
 )
 
 
+@lru_cache(4)
 def widened(tools: Toolset) -> Toolset:
     """Our tools, with all that is understood besides."""
     specs = []
@@ -154,6 +156,8 @@ def _patch(text: str, path: str = "", folder: str = "") -> Translation:
             raise Problem("The patch does not name its file.")
         name = {"path": posixpath.join(folder, file.path)}
         if file.action == "add":
+            if calls[-1:] == [("delete_file", name)]:
+                calls.pop()  # the two are a rewrite, and are reviewed as one
             calls.append(("write_to_file", name | {"content": file.added}))
         elif file.action == "delete":
             calls.append(("delete_file", name))

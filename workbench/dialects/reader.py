@@ -173,7 +173,9 @@ class Reader:
         cursor, start = self._cursor, re.compile(re.escape(closer[0]))
         self.draft.think("")
         while (yield from cursor.until(start, self.draft.think)):
-            if cursor.previous != "`" and (yield from cursor.starts(closer)):
+            if (yield from cursor.starts(closer)) and not (
+                cursor.previous == "`" and (yield from cursor.peek(len(closer))) == "`"
+            ):
                 cursor.take(len(closer))
                 cursor.line_start = True
                 break

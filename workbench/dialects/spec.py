@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -39,6 +40,7 @@ _SYNONYMS = {
 _STUCK = re.compile(r"(?s)(<[|｜].*|\s.*|:\d+)$")
 
 
+@lru_cache(1024)
 def _bare(name: str) -> str:
     return re.sub(r"[-_ ]", "", name.lower())
 

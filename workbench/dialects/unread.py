@@ -18,21 +18,23 @@ _FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})[ \t]*([^`\s]*)[^`]*")
 _DATA_LANGUAGES = {"", "json", "xml", "yaml", "yml", "toml"}
 _INLINE_CODE = re.compile(r"``.{1,500}?``|`[^`\n]{1,500}`|`[<\[{](?:[^`\n]|\n(?!\n)){1,2000}`")
 _ANNOUNCEMENT = re.compile(
-    r"""(?imx) [<\[◁【⟦] [|｜]* (?:[\w|｜]{1,20}[:_▁|｜])?
+    r"""(?imx) (?: (?<![a-z\d])[<\[◁【⟦] | <[|｜]++ ) (?:[\w|｜]{1,20}[:_▁|｜])?
     (?: (?:tool|function|fn)s? [_▁-]? (?:call|use|request|invo[ck])[^\s<>\[\]]{0,30} )
     [>\]▷】⟧] (?= [^\s.,;:!?)、。，] (?<![^\x00-\x7f｜]) | \s*[{<\[] | \s*\n\s*[\w.]+\s*[:=({] )
+    | <[\w:]{0,20}(?:tool|function)_?(?:call|use)\ +name=["']
     | to=functions\.\w+ [^\n{]{0,60} \s* \{
+    | \[TOOL_CALL\] [^\[]{1,2000} \[/TOOL_CALL\]
     | ^<{7}\ SEARCH$"""
 )
 _NAME = re.compile(r"(?<![A-Za-z0-9_-])[A-Za-z][A-Za-z_-]{1,40}+(?![0-9])")
 _WORD = re.compile(r"[^\W_]+")
 _TOKEN = re.compile(r"<[|｜][^<>\s]{1,40}>|<[^<>\s]{1,40}[|｜]>")
-_VALUE = re.compile(r"""["']?[ \t]*(?:[:=>|<\]]|["'])\s*\S|["']\s+value""")
+_VALUE = re.compile(r"""(?:[ \t]*[:=]|[>|<\]"'])\s*\S""")
 _TYPE = re.compile(r"\??: *(str|string|int|bool|Path)\b")
 _MARKUP_WORDS = frozenset(
     "action actions api arg args argument arguments begin call calling calls command default "  # noqa: SIM905
     "execute fn func function functions id input invoke json key name param parameter parameters "
-    "params request run start to tool tools type use using with".split()
+    "params recipient request run start to tool tools type use using with".split()
 )
 
 
@@ -82,7 +84,8 @@ def _named_calls(text: str, tools: Toolset, fenced: bool) -> Iterator[str]:
             stands_out = is_labelled and re.search("(?i)tool|call", lead) is not None
         elif is_markup:
             is_item = not words and (lead.startswith("    ") or re.match(r"\s*[-*#|+]", lead))
-            stands_out = not is_item and not rest.partition("\n")[0].rstrip().endswith((".", "。"))
+            is_code = not words and rest.startswith("(") and name[0] != spec.name
+            stands_out = not is_item and not is_code and not rest.partition("\n")[0].rstrip().endswith((".", "。"))
         else:  # after a sentence, on the line that ends the reply
             opens = lead.rstrip("\"' ").endswith((":", "=", "[", ">", "{"))
             stands_out = opens and ends_in_markup and name.start() > last_line

@@ -66,7 +66,7 @@ TOOL = Tool(
         (
             Parameter("path"),
             Parameter("diff", "text"),
-            Parameter("replace_all", "boolean", required=False),
+            Parameter("replace_all", "boolean", required=False, advanced=True),
             Parameter("old_string", "text", required=False, listed=False, instead_of="diff"),
             Parameter("new_string", "text", required=False, listed=False),
             Parameter("insert_line", "integer", required=False, listed=False, instead_of="diff"),
