@@ -9,6 +9,7 @@ from workbench.agent import discussion
 from workbench.agent.aid import Aid
 from workbench.agent.applying import Applier
 from workbench.agent.approvals import Approvals
+from workbench.agent.groups import Groups
 from workbench.agent.permissions import Decision, Review, Unattended
 from workbench.agent.planner import Planner
 from workbench.agent.rebasing import rebased
@@ -32,7 +33,7 @@ class CallRun:
         self, planner: Planner, approvals: Approvals, applier: Applier, aids: Sequence[Aid]
     ) -> None:
         self._planner, self._approvals, self._applier = planner, approvals, applier
-        self._aids = aids
+        self._aids, self._groups = aids, Groups(planner)
         self.results: list[tuple[Call, ToolResult]] = []
         self.ending: TaskEnded | None = None
         self._spoilt: set[str] = set()  # the paths of the calls that did not go through
@@ -46,6 +47,7 @@ class CallRun:
             state: CallState
             decision = Decision(True)
             try:
+                await self._groups.check(call, calls, self._access())
                 if why := self._reason_to_skip(call):
                     state, result = "skipped", Result(f"Skipped, because {why}.")
                 else:
@@ -63,6 +65,9 @@ class CallRun:
             elif result.ends:
                 text = call.arguments.get("result") or call.arguments.get("question", "")
                 self.ending = TaskEnded(result.ends, text)
+            if call.ignored and state in ("done", "failed"):
+                note = f"Ignored: {call.tool} has no parameter {', '.join(call.ignored)}."
+                result = replace(result, output=f"{result.output}\n{note}")
             self._must_hear |= result.warned
             self._left -= len(result.output.encode())
             answer = self._applier.timeline.answer(call, state, result, decision.said)

@@ -6,6 +6,8 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec.structs import replace
+
 from workbench.agent.repetition import ProseWatch
 from workbench.context.context import Context
 from workbench.dialects import markers
@@ -143,4 +145,4 @@ class Streaming:
 
 def _rearmed(call: Call) -> Call:
     arguments = {name: markers.rearmed(value) for name, value in call.arguments.items()}
-    return Call(call.id, call.tool, arguments, call.fault, call.warning)
+    return replace(call, arguments=arguments)

@@ -31,11 +31,12 @@ _WORD = re.compile(r"[^\W_]+")
 _TOKEN = re.compile(r"<[|｜][^<>\s]{1,40}>|<[^<>\s]{1,40}[|｜]>")
 _VALUE = re.compile(r"""(?:[ \t]*[:=]|[>|<\]"'])\s*\S""")
 _TYPE = re.compile(r"\??: *(str|string|int|bool|Path)\b")
-_MARKUP_WORDS = frozenset(
-    "action actions api arg args argument arguments begin call calling calls command default "  # noqa: SIM905
-    "execute fn func function functions id input invoke json key name param parameter parameters "
-    "params recipient request run start to tool tools type use using with".split()
-)
+_MARKUP_WORDS = {
+    "action", "actions", "api", "arg", "args", "argument", "arguments", "begin", "call", "calling",
+    "calls", "command", "default", "execute", "fn", "func", "function", "functions", "id", "index",
+    "input", "invoke", "json", "key", "name", "param", "parameter", "parameters", "params",
+    "recipient", "request", "run", "start", "to", "tool", "tools", "type", "use", "using", "with",
+}  # fmt: skip
 
 
 def call_in(reply: str, tools: Toolset) -> str | None:
@@ -61,7 +62,7 @@ def _unquoted(reply: str) -> tuple[str, str]:
             block.append(line)
         else:
             block = [] if line.strip() else block
-            prose.append("…" if line.lstrip().startswith(">") else line)
+            prose.append("…" if re.match(r"\s*>(?!>>\w)", line) else line)
     is_data = language in _DATA_LANGUAGES or language.startswith("tool")
     return _INLINE_CODE.sub("…", "\n".join(prose)), "\n".join(block) if is_data else ""
 
@@ -75,7 +76,7 @@ def _named_calls(text: str, tools: Toolset, fenced: bool) -> Iterator[str]:
             continue
         lead = text[max(name.start() - _REACH, 0) : name.start()].rpartition("\n")[2]
         rest = text[name.end() : name.end() + _REACH]
-        words = _WORD.findall(_TOKEN.sub("", lead))
+        words = _WORD.findall(_TOKEN.sub(" ", lead))
         is_markup = all(word.lower() in _MARKUP_WORDS or word.isupper() for word in words)
         is_labelled = is_markup and (bool(words) or _TOKEN.search(lead) is not None)
         if fenced:  # it may be ordinary code
@@ -85,7 +86,8 @@ def _named_calls(text: str, tools: Toolset, fenced: bool) -> Iterator[str]:
         elif is_markup:
             is_item = not words and (lead.startswith("    ") or re.match(r"\s*[-*#|+]", lead))
             is_code = not words and rest.startswith("(") and name[0] != spec.name
-            stands_out = not is_item and not is_code and not rest.partition("\n")[0].rstrip().endswith((".", "。"))
+            is_sentence = rest.partition("\n")[0].rstrip().endswith((".", "。"))
+            stands_out = not (is_item or is_code or is_sentence)
         else:  # after a sentence, on the line that ends the reply
             opens = lead.rstrip("\"' ").endswith((":", "=", "[", ">", "{"))
             stands_out = opens and ends_in_markup and name.start() > last_line
