@@ -85,6 +85,14 @@ def test_each_kind_of_rule_is_listed(cli):
     ]
 
 
+def test_rules_move_to_format_2_whole(cli, home):
+    cli("permissions", "--revoke", "1")
+    [file] = home.glob("projects/*/permissions.json")
+    old = json.loads((SAMPLES / "project/permissions.json").read_text())
+    new = json.loads(file.read_text())
+    assert (new["version"], new["rules"]) == (2, old["rules"][1:])
+
+
 def test_rules_and_settings_apply(cli, server, project):
     server.play(write("a.txt", "釉\n") + command("echo fired twice") + command("echo other"))
     done = cli("run", "Go.")

@@ -8,6 +8,7 @@ import pytest
 from tests.calls import call, command, write
 from tests.stand_in import Reply
 from workbench.problem import Problem
+from workbench.workspace import git_state
 
 
 @pytest.fixture
@@ -122,3 +123,10 @@ async def test_the_users_edit_of_an_undone_file_is_not_committed(agent, server, 
     project["new *.txt"] = "the user's\n"
     await agent.session.commit("Mine")
     assert git("status", "--short") == '?? "new *.txt"\n'
+
+
+def test_the_state_of_a_subfolder_is_told_in_its_own_paths(project, git):
+    project["sub/a.txt"] = "1\n"
+    git("checkout", "-qb", "glazing")
+    git("add", "sub")
+    assert git_state.read(project.root / "sub") == git_state.GitState("glazing", [("A", "a.txt")])

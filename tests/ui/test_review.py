@@ -178,3 +178,15 @@ async def test_the_bell_rings_only_when_the_terminal_is_out_of_focus(screen, ser
         user.app.app_focus = False
         user.panes.review.action_approve()
         await until(lambda: rings)
+
+
+async def test_a_draft_that_goes_on_after_a_pause_makes_no_rule(screen, server):
+    server.play(Reply(command("echo hello"), gate=(gate := threading.Event())))
+    async with screen() as user:
+        await user.send("Go.")
+        await user.press(*"plan ")
+        gate.set()
+        await user.review("Run in")
+        await user.press("a", "enter")
+        await user.shows("Queued for the next step: plan a")
+        assert user.panes.review.waiting and not user.session.permissions.rules()

@@ -88,12 +88,9 @@ def _touched(events: list[Journalled]) -> list[str]:
 
 def _status(workspace: Workspace) -> dict[str, str]:
     try:
-        prefix = reading_git.ask(workspace.root, "rev-parse", "--show-prefix").rstrip("\n")
+        return reading_git.status(workspace.root, "--untracked-files=all", "--ignored=matching")
     except Problem as problem:
         raise Problem(f"{problem}\nIf this is no repository, run `git init` first.") from None
-    options = "--porcelain -z --no-renames --untracked-files=all --ignored=matching ."
-    entries = reading_git.ask(workspace.root, "status", *options.split()).split("\0")
-    return {entry[3:].removeprefix(prefix): entry[:2] for entry in entries if entry}
 
 
 def _verb(workspace: Workspace, path: str, code: str) -> str:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+from functools import partial
 from pathlib import Path
 
 from workbench.problem import Problem
@@ -40,22 +41,35 @@ _OPTIONS = {
 }
 
 
-def ask(root: Path, subcommand: str, *arguments: str) -> str:
+def ask(root: Path, subcommand: str, *arguments: str, seconds: float = SECONDS) -> str:
     """Its output. The caller vouches for the arguments."""
-    settings = dict(_SETTINGS)
-    index = root / _run(root, settings, ["rev-parse", "--git-path", "index"]).rstrip("\n")
-    for key in _run(root, settings, ["config", "--list", "--name-only", "-z"]).split("\0"):
-        if key.startswith("filter."):
-            settings[key] = "false" if key.endswith(".required") else ""
+    settings, words = dict(_SETTINGS), [subcommand, *_OPTIONS.get(subcommand, ()), *arguments]
+    run = partial(_run, root, settings, seconds)
+    if subcommand not in ("branch", "rev-parse"):  # the others pipe files through their filters
+        for key in run(["config", "--list", "--name-only", "-z"]).split("\0"):
+            if key.startswith("filter."):
+                settings[key] = "false" if key.endswith(".required") else ""
+    if subcommand != "diff":
+        return run(words)
+    # It refreshes the index even without its locks, so it gets a copy.
+    index = root / run(["rev-parse", "--git-path", "index"]).rstrip("\n")
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "index")  # `git diff` refreshes the index even without its locks
+        copy = Path(folder, "index")
         if index.is_file():
             shutil.copy2(index, copy)
-        words = [subcommand, *_OPTIONS.get(subcommand, ()), *arguments]
-        return _run(root, settings, words, GIT_INDEX_FILE=str(copy))
+        return run(words, GIT_INDEX_FILE=str(copy))
 
 
-def _run(root: Path, settings: dict[str, str], words: list[str], **more: str) -> str:
+def status(root: Path, *options: str, seconds: float = SECONDS) -> dict[str, str]:
+    """Git's two letters for each path that differs, relative to the root."""
+    prefix = ask(root, "rev-parse", "--show-prefix", seconds=seconds).rstrip("\n")
+    text = ask(root, "status", "--porcelain", "-z", "--no-renames", *options, ".", seconds=seconds)
+    return {entry[3:].removeprefix(prefix): entry[:2] for entry in text.split("\0") if entry}
+
+
+def _run(
+    root: Path, settings: dict[str, str], seconds: float, words: list[str], **more: str
+) -> str:
     environment = os.environ | _ENVIRONMENT | more
     # Not `-c`, which cannot name a filter with an = in its name.
     environment["GIT_CONFIG_COUNT"] = str(len(settings))
@@ -77,7 +91,7 @@ def _run(root: Path, settings: dict[str, str], words: list[str], **more: str) ->
         ) as git,
     ):
         assert git.stdout
-        deadline = threading.Timer(SECONDS, git.kill)
+        deadline = threading.Timer(seconds, git.kill)
         deadline.start()
         output = git.stdout.read(MAX_BYTES)
         if len(output) == MAX_BYTES:

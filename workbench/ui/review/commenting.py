@@ -44,4 +44,6 @@ def _places(display: DiffDisplay, first: int) -> Iterator[tuple[str, Comment]]:
             (Hunk(nothing, range(at, at + 1)) for at in hunk.new),
         ):
             for line in (Comment.on(display.path, diff, one) for one in lines):
-                yield f"{line.lines[0] + 1} {line.quoted[0][0]} {line.quoted[0][1:]}", line
+                sign, text = line.quoted[0][0], line.quoted[0][1:]
+                if text.strip():
+                    yield f"{line.lines[0] + 1} {sign} {text}", line

@@ -7,8 +7,10 @@ from workbench.ui.review import allowing
 from workbench.ui.review.sheet import Sheet
 from workbench.visible import counted
 
+_SPLIT_COLUMNS = 100
 
-def buttons(sheet: Sheet, still_open: int) -> list[tuple[str, str]]:
+
+def buttons(sheet: Sheet, still_open: int, width: int) -> list[tuple[str, str]]:
     offered = [("review_approve", "approve"), ("review_reject", "reject"), ("review_ask", "ask")]
     if sheet.display:
         offered.append(("review_comment", "comment"))
@@ -20,9 +22,9 @@ def buttons(sheet: Sheet, still_open: int) -> list[tuple[str, str]]:
         offered += [("review_drop", "drop hunk"), ("diff_next", "next hunk")]
     if still_open > 1:
         offered += [("review_next", "next file"), ("review_rest", "approve the rest")]
-    if sheet.hunks:
+    if sheet.hunks and width >= _SPLIT_COLUMNS:
         offered.append(("diff_layout", "split"))
-    return [*offered, ("app_zoom", "full screen")]
+    return [*offered, ("app_zoom", "zoom")]
 
 
 def subtitle(sheet: Sheet, place: tuple[int, int], out_of_view: tuple[int, int]) -> Content:

@@ -125,7 +125,9 @@ class ReviewPanel(Vertical):
         self._label()
 
     def _label(self) -> None:
-        self._buttons.offer(self.view, labels.buttons(self._sheet, len(self._open)))
+        self._buttons.offer(
+            self.view, labels.buttons(self._sheet, len(self._open), self.app.size.width)
+        )
         self._subtitle()
 
     def _subtitle(self) -> None:

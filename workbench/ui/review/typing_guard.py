@@ -15,7 +15,8 @@ PAUSE_SECONDS = 1.2  # without typing, before the review takes the keys
 GLANCE_SECONDS = 0.25  # nobody has read a proposal sooner than this
 HOLD_SECONDS = 0.2  # a `y` with another letter this close behind it was the start of a word
 HOLD_WITH_DRAFT_SECONDS = 0.5
-_IN_SENTENCES = " ?#"  # with a draft in the prompt, these continue it
+# With a draft in the prompt, these continue it. An `a` and then Enter would make a rule.
+_IN_SENTENCES = " ?#a"
 
 
 class TypingGuard:
