@@ -39,3 +39,27 @@ async def test_a_pattern_that_explodes_is_refused(agent, server):
     server.play(call("find_files", pattern="{a,b}" * 40))
     await agent.do()
     assert agent.states == ["failed"] and "too large" in agent.results[0].output
+
+
+async def test_a_search_shows_the_lines_around_each_match(agent, server, project):
+    project["a"] = "hit\r\n  two\r\nhit\r\nfour\r\nfive\r\nsix\r\n  hit\r\n"
+    server.play(call("search_files", regex="hit", context_lines=1))
+    await agent.do()
+    assert agent.results[0].output.split("\n") == [
+        *("a:1: hit", "a-2-   two", "a:3: hit", "a-4- four", "--", "a-6- six", "a:7:   hit")
+    ]
+
+
+async def test_references_are_those_in_code_with_the_definition_first(agent, server, project):
+    project["a.py"] = '# total\ndef pay(c):\n    "total"\n    return f"é{c.total()}" + subtotal\n'
+    project["b.py"] = "class Cart:\n    def total(self):\n        return self.total_cost\n"
+    project["c.js"] = "/* total */ let s = 'total'\nshow(`total ${total}`)\n"
+    project["NOTES"] = "Call total first.\n"
+    server.play(call("find_references", symbol="Cart.total()"))
+    await agent.do()
+    assert agent.results[0].output.split("\n") == [
+        "b.py:2: (defined) def total(self):",
+        'a.py:4: (in pay) return f"é{c.total()}" + subtotal',
+        "c.js:2: show(`total ${total}`)",
+        "NOTES:1: Call total first.",
+    ]

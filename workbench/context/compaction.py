@@ -1,13 +1,15 @@
 """Making room in the context. It costs the server's cache, so it is rare and frees a lot."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from workbench.context import summary, working_set
 from workbench.context.context import Context
 from workbench.context.history import Entry, id_of
 from workbench.context.prompt import BULK, is_bulky
 from workbench.context.views import attachment_keys, images_key
+from workbench.context.working_set import Wanted
 from workbench.events import (
     Compacted,
     Listener,
@@ -23,7 +25,15 @@ from workbench.events import (
 from workbench.problem import Problem
 from workbench.visible import counted
 
-_TALK_SHARE = 0.3  # of the room; once the words and stubs take more, they are summarised
+import os
+
+_TALK_SHARE = float(
+    os.environ.get("X_TALK", 0.3)
+)  # of the room; once the words and stubs take more, they are summarised
+import os
+
+_LEAST_FREE = float(os.environ.get("X_FREE", 0.1))
+_MAX_STARTS = 40
 _ASKED_SHARE = 0.5  # what /compact leaves to the working set
 
 
@@ -97,10 +107,47 @@ async def _drop_stale(context: Context, emit: Listener) -> None:
     stale = [key for key in _bulk(history.entries) if key not in in_hand]
     used = _size(context, history.entries, history.dropped | set(stale))
     kept = await asyncio.to_thread(working_set.choose, context, in_hand, used, context.room)
-    if dropped := [key for key in stale if key not in kept.keys and key not in history.dropped]:
-        emit(Compacted(tuple(dropped)))
-        _show(kept, emit)
-        emit(Notice(_dropping(dropped, before - context.used()) + _keeping(kept)))
+    plan = await asyncio.to_thread(_cheapest, context, stale, kept)
+    if plan.dropped:
+        emit(Compacted(plan.dropped))
+        for shown in plan.shown:
+            emit(shown)
+        emit(Notice(_dropping(plan.dropped, before - context.used()) + _keeping(kept)))
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    dropped: tuple[str, ...]
+    shown: list[Shown]
+    free: int  # tokens, afterwards
+    read_again: int
+
+
+def _cheapest(context: Context, stale: list[str], kept: list[Wanted]) -> _Plan:
+    """The server reads again all that follows the first change, so it may pay to begin late."""
+    history = context.history
+    places = {key: at for at, entry in enumerate(history.entries) for key in _keys([entry])}
+    in_hand = working_set.unanswered(history.entries)
+    answered = history.entries[: len(history.entries) - len(in_hand)]
+
+    def beginning_at(start: int) -> _Plan:
+        # A file before the start stays with the edits to it. After it, a new copy costs no more.
+        in_place = [w for w in kept if w.keys and (not w.afresh or places[w.keys[0]] < start)]
+        staying = history.dropped | {key for wanted in in_place for key in wanted.keys}
+        dropped = tuple(key for key in stale if places[key] >= start and key not in staying)
+        shown = _shown([wanted for wanted in kept if wanted not in in_place])
+        gone = history.dropped | set(dropped)
+        after = _size(context, [*answered, *shown], gone)
+        cached = _size(context, answered[: min(map(places.__getitem__, dropped), default=0)], gone)
+        free = context.room - _size(context, [*history.entries, *shown], gone)
+        return _Plan(dropped, shown, free, after - cached)
+
+    left = [key for key in stale if key not in history.dropped]
+    plans = [beginning_at(0)]
+    if all(map(history.is_of_this_task, left)):  # what earlier tasks left behind always goes
+        later = map(beginning_at, sorted({places[key] for key in left})[-_MAX_STARTS:])
+        plans += [plan for plan in later if plan.free >= context.room * _LEAST_FREE]
+    return min(plans, key=lambda plan: plan.read_again / max(plan.free, 1))
 
 
 def _drop_oldest(context: Context, emit: Listener) -> None:
@@ -130,30 +177,31 @@ async def _summarise(
     text = await summary.write(context, old, unsent, focus)
     used = _size(context, [Nudge("", text), *rest], history.dropped)
     kept = await asyncio.to_thread(working_set.choose, context, _keys(rest), used, room)
-    owners = {key.partition("/")[0] for key in kept.keys}
+    staying = {key for wanted in kept if not wanted.afresh for key in wanted.keys}
+    owners = {key.partition("/")[0] for key in staying}
     carried = [entry for entry in old if id_of(entry) in owners]
     emit(
         Compacted(
-            tuple(key for key in _bulk(carried) if key not in kept.keys),
+            tuple(key for key in _bulk(carried) if key not in staying),
             text,
             id_of(rest[0]) if rest else "",
             tuple(map(id_of, carried)),
         )
     )
-    _show(kept, emit)
+    for shown in _shown(kept):
+        emit(shown)
     freed = max(before - context.used(), 0)
     emit(
         Notice(f"Summarised the earlier conversation: about {freed:,} tokens less.{_keeping(kept)}")
     )
 
 
-def _show(kept: working_set.Kept, emit: Listener) -> None:
-    # The most wanted comes last: it is the likeliest to change, and the prompt before it is cached.
-    for attachment in reversed(kept.afresh):
-        emit(Shown(new_id(), attachment))
+def _shown(kept: list[Wanted]) -> list[Shown]:
+    # The most wanted comes first, since it should outlast the others in the server's cache.
+    return [Shown(new_id(), wanted.afresh) for wanted in kept if wanted.afresh]
 
 
-def _dropping(keys: list[str], tokens: int) -> str:
+def _dropping(keys: Iterable[str], tokens: int) -> str:
     messages = counted(len({key.partition("/")[0] for key in keys}), "earlier message")
     return (
         f"The context was full. Dropped thinking and output from {messages}, "
@@ -161,6 +209,7 @@ def _dropping(keys: list[str], tokens: int) -> str:
     )
 
 
-def _keeping(kept: working_set.Kept) -> str:
-    more = f" and {len(kept.files) - 6} more" if len(kept.files) > 6 else ""
-    return f" Kept {', '.join(kept.files[:6])}{more}." if kept.files else ""
+def _keeping(kept: list[Wanted]) -> str:
+    files = list(dict.fromkeys(wanted.file for wanted in kept if wanted.file))
+    more = f" and {len(files) - 6} more" if len(files) > 6 else ""
+    return f" Kept {', '.join(files[:6])}{more}." if files else ""

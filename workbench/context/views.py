@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workbench.context.history import Entry, History
+from workbench.context.history import Entry, History, id_of
 from workbench.events import Attachment, Reply, Shown, ToolResult, UserMessage
 from workbench.tools.tool import Part
 
@@ -59,6 +59,21 @@ def views(history: History) -> list[View]:
             later.append(view)
             found.append(view)
     return found[::-1]
+
+
+def with_edits(history: History, view: View, version: str) -> tuple[str, ...]:
+    """The keys of a view and of the model's edits since, if those all show and lead to `version`."""
+    ids = [id_of(entry) for entry in history.entries]
+    keys, known, reply = [view.key], view.version, ""
+    for entry in history.entries[ids.index(view.key.partition("/")[0]) :]:
+        if isinstance(entry, Reply):
+            reply = entry.id
+        elif isinstance(entry, ToolResult) and entry.seen.get(view.name, known) != known:
+            if entry.tool == "read_file":  # it changed behind the model's back
+                return ()
+            keys += [reply, entry.call_id]
+            known = entry.seen[view.name]
+    return tuple(keys) if known == version and history.dropped.isdisjoint(keys) else ()
 
 
 def attachments(history: History) -> Iterator[Attachment]:

@@ -2,42 +2,42 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from workbench.context.context import Context
 from workbench.context.history import Entry, History, id_of
 from workbench.context.mentions import of_file
-from workbench.context.views import View, attachment_keys, images_key, views
-from workbench.events import Attachment, Reply, Shown, ToolResult, UserMessage
+from workbench.context.views import View, attachment_keys, images_key, views, with_edits
+from workbench.events import Attachment, Compacted, Reply, Shown, ToolResult, UserMessage
 from workbench.problem import Problem
 from workbench.tools import update_todo_list
 from workbench.tools.tool import version
 from workbench.workspace import textfile
 from workbench.workspace.paths import is_secret
 
+import os
+
 # Ages, in replies.
 _JUST_NOW, _LATELY = 6, 20
+_EDITING = int(os.environ.get("X_ED", 10))
+_OLD = int(os.environ.get("X_OLD", 999))
 # How full the room may be with a thing in it, for that thing to stay. The less that stays, the
 # longer until the server must read it all again.
-_VITAL, _USEFUL, _SPARE = 0.95, 0.85, 0.45
+_VITAL, _USEFUL, _SPARE = 0.95, 0.85, float(os.environ.get("X_SP", 0.4))
+_EDITED_SHARE = float(
+    os.environ.get("X_SH", 0.4)
+)  # of the room, for this task's latest edited files, however long ago
 
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
-    """Either what stays in its place, by its key, or what is shown afresh."""
+    """Something that stays in its place, or that is shown afresh. A file may allow both."""
 
     ceiling: float
     text: str
-    key: str = ""
+    keys: tuple[str, ...] = ()  # what must stay for it to stay in its place
     afresh: Attachment | None = None
     file: str = ""
-
-
-@dataclass
-class Kept:
-    keys: set[str] = field(default_factory=set)
-    afresh: list[Attachment] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
 
 
 def unanswered(entries: list[Entry]) -> list[Entry]:
@@ -46,28 +46,26 @@ def unanswered(entries: list[Entry]) -> list[Entry]:
     return entries[replies[-1] :] if replies else entries[:]
 
 
-def choose(context: Context, in_hand: set[str], used: int, room: int) -> Kept:
+def choose(context: Context, in_hand: set[str], used: int, room: int) -> list[Wanted]:
     """What stays besides `in_hand`, which with the stubs of the rest takes `used`. Reads files."""
-    wanted = [w for w in _wanted(context, in_hand) if w.key not in in_hand]
+    wanted = [w for w in _wanted(context, in_hand) if w.afresh or w.keys[0] not in in_hand]
     costs = [context.meter.of_text(w.text) + 20 for w in wanted]
-    all_fit = used + sum(costs) <= room * _USEFUL
-    kept = Kept()
+    # A task that fills the context again is a long one, in which freeing little is dear.
+    is_long = any(isinstance(event, Compacted) for event in context.history.task_events)
+    if not is_long and used + sum(costs) <= room * _USEFUL:
+        return wanted
+    kept = []
     for want, cost in zip(wanted, costs, strict=True):
-        if all_fit or used + cost <= room * want.ceiling:
+        if used + cost <= room * want.ceiling:
             used += cost
-            if want.afresh:
-                kept.afresh.append(want.afresh)
-            else:
-                kept.keys.add(want.key)
-            if want.file and want.file not in kept.files:
-                kept.files.append(want.file)
+            kept.append(want)
     return kept
 
 
 def output_bytes(context: Context, share: float) -> int:
     """The room for new output: that share, or less where it would push out a file being edited."""
     history = context.history
-    vital = {*history.pinned, *(n for n in history.edited if history.idle(n) <= _LATELY)}
+    vital = {*history.pinned, *(n for n in history.edited if history.idle(n) <= _EDITING)}
     held = sum(context.meter.of_text(view.text) for view in views(history) if view.name in vital)
     left = _USEFUL - held / max(context.spare_tokens(), 1)
     return context.spare_bytes(min(share, max(left, share / 3)))
@@ -79,19 +77,25 @@ def _wanted(context: Context, in_hand: set[str]) -> Iterator[Wanted]:
     latest_first = views(history)[::-1]
     latest_first.sort(key=lambda view: history.idle(view.name))
     pinned, editing, edited, reading, read = (list[View]() for _ in range(5))
+    since_edit = min(map(history.idle, history.edited), default=_LATELY)
+    share = context.room * _EDITED_SHARE
     for view in latest_first:
         age = max(history.idle(view.name), history.age(view.key) if view.part else 0)
         if view.name in history.pinned:
             pinned.append(view)
         elif view.name in history.edited:
-            (editing if history.idle(view.name) <= _LATELY else edited).append(view)
-        elif age <= _JUST_NOW and history.is_of_this_task(view.key):
+            share -= context.meter.of_text(view.text)
+            if history.idle(view.name) <= _EDITING or not editing:
+                editing.append(view)
+            elif share >= 0 and history.idle(view.name) <= _OLD:
+                edited.append(view)
+        elif age < min(since_edit, _LATELY) and history.is_of_this_task(view.key):
             reading.append(view)
         elif age <= _LATELY:
             read.append(view)
     yield from _files(context, pinned + editing, _VITAL, in_hand)
     yield from _guidance(history)
-    yield from _files(context, edited, _SPARE, in_hand)
+    yield from _files(context, edited, _USEFUL, in_hand)
     yield from _files(context, reading, _USEFUL, in_hand)
     yield from _outputs(history)
     yield from _files(context, read, _SPARE, in_hand)
@@ -108,11 +112,13 @@ def _files(
             if text is None:
                 continue
             if view.version == version(text) and (view.key in in_hand or not view.written):
-                yield Wanted(ceiling, view.text, view.key, file=name)
+                yield Wanted(ceiling, view.text, (view.key,), file=name)
             elif not is_secret(name):  # reading one of those takes the user's yes
                 first, last = view.lines_in(len(textfile.lines(text)))
                 now = of_file(name, text, context.spare_bytes(_VITAL), first, last)
-                yield Wanted(ceiling, now.text, afresh=now, file=name)
+                yield Wanted(
+                    ceiling, now.text, with_edits(context.history, view, version(text)), now, name
+                )
 
 
 def _guidance(history: History) -> Iterator[Wanted]:
@@ -125,16 +131,16 @@ def _guidance(history: History) -> Iterator[Wanted]:
         if key in history.dropped or not history.is_of_this_task(key):
             continue
         if isinstance(entry, Shown) and entry.attachment.kind == "instructions":
-            yield Wanted(_USEFUL, entry.attachment.text, key)
+            yield Wanted(_USEFUL, entry.attachment.text, (key,))
         elif isinstance(entry, ToolResult) and entry.lasting:
-            yield Wanted(_USEFUL, entry.output, key)
+            yield Wanted(_USEFUL, entry.output, (key,))
         elif isinstance(entry, UserMessage):
             ceiling = _USEFUL if history.age(key) <= _LATELY else _SPARE
             for part, given in attachment_keys(entry):
                 if not given.seen and given.kind != "map" and part not in history.dropped:
-                    yield Wanted(ceiling, given.text, part)
+                    yield Wanted(ceiling, given.text, (part,))
             if entry.images and history.age(key) <= _JUST_NOW:
-                yield Wanted(ceiling, "", images_key(entry))
+                yield Wanted(ceiling, "", (images_key(entry),))
 
 
 def _outputs(history: History) -> Iterator[Wanted]:
@@ -150,6 +156,6 @@ def _outputs(history: History) -> Iterator[Wanted]:
             continue
         if entry.state == "failed" and not failure_found and history.age(key) <= _LATELY:
             failure_found = True
-            yield Wanted(_USEFUL, entry.output, key)
+            yield Wanted(_USEFUL, entry.output, (key,))
         elif history.age(key) <= _JUST_NOW // 2:
-            yield Wanted(_SPARE, entry.output, key)
+            yield Wanted(_SPARE, entry.output, (key,))

@@ -1,0 +1,62 @@
+import re
+
+from tests.calls import call, command, read
+from tests.conftest import until
+from workbench.agent.permissions import Decision
+from workbench.tools.proposals import title
+
+
+async def test_cut_output_is_paged_and_searched_without_running_again(agent, server, project):
+    server.play(command("echo once >> runs; seq -f 'row %g' 20000"))
+    await agent.do()
+    assert "row 9000\n" not in agent.results[0].output
+    path = re.search(r"output:\w+", agent.results[0].output)[0]
+    server.play(
+        call("read_file", path=path, start_line=9000, end_line=9001),
+        call("search_files", path=path, regex="^row 12345$"),
+        read("output:000000"),
+    )
+    await agent.do()
+    paged, searched, gone = (result.output for result in agent.results[1:])
+    assert paged.startswith("row 9000\nrow 9001\n") and searched == f"{path}:12345: row 12345"
+    assert "no longer kept" in gone and project["runs"] == "once\n"
+
+
+async def test_repeating_a_command_whose_output_is_cut_is_still_a_loop(agent, server):
+    server.play(*[command("seq 20000")] * 3)
+    assert "stuck in a loop" in (await agent.do()).text
+
+
+async def test_a_server_is_started_read_and_stopped(agent, server):
+    start = call("execute_command", command="echo up; sleep 60", background="true")
+    server.play(start, read("job:1"), call("stop_job", job="job:1"), call("stop_job", job="7"))
+    await agent.do()
+    assert agent.states == ["done", "done", "done", "failed"]
+    assert "job:1" in agent.results[0].output and "Still running" in agent.results[1].output
+    assert not agent.session.jobs.background[1].running
+    assert [title(r.proposal).endswith("in the background") for r in agent.reviews] == [True]
+
+
+async def test_a_server_that_fails_to_start_is_a_failure(agent, server):
+    server.play(call("execute_command", command="echo taken; exit 3", background="true"))
+    await agent.do()
+    assert agent.states == ["failed"] and "taken" in agent.results[0].output
+
+
+async def test_a_time_out_kills_in_the_foreground_and_in_the_background(agent, server):
+    server.play(
+        call("execute_command", command="sleep 60", timeout_seconds=1),
+        call("execute_command", command="sleep 61", timeout_seconds=1, background="true"),
+    )
+    await agent.do()
+    assert agent.states == ["failed", "done"] and "after 1 s" in agent.results[0].output
+    await until(lambda: not agent.session.jobs.background[1].running)
+
+
+async def test_stopping_the_users_own_job_takes_their_yes(agent, server):
+    session = await agent.open()
+    await session.shell("sleep 60 &")
+    agent.answers = [Decision(False)]
+    server.play(call("stop_job", job="1"))
+    await agent.do()
+    assert agent.states == ["rejected"] and session.jobs.background[1].running
