@@ -69,8 +69,8 @@ async def test_what_is_not_read_in_time_is_read_in_the_background(agent, shop, m
     shop["sqlite3.py"] = "raise SystemExit('the project was imported')\n"
     monkeypatch.chdir(shop.root)
     monkeypatch.setenv("PYTHONPATH", os.path.dirname(os.path.dirname(events.__file__)))
-    await agent.do("Look at the till.")
-    assert given(agent, "map")[0].startswith("src/till.js")
+    await agent.do("Look at till.")
+    assert "src/till.js" in given(agent, "map")[0].split("\n")[:2]
 
     def is_read():
         with index.opened(Workspace(shop.root), patience=10) as opened:

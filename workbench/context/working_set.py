@@ -15,18 +15,11 @@ from workbench.tools.tool import version
 from workbench.workspace import textfile
 from workbench.workspace.paths import is_secret
 
-import os
-
-# Ages, in replies.
-_JUST_NOW, _LATELY = 6, 20
-_EDITING = int(os.environ.get("X_ED", 10))
-_OLD = int(os.environ.get("X_OLD", 999))
+_JUST_NOW, _LATELY = 6, 20  # ages, in replies
 # How full the room may be with a thing in it, for that thing to stay. The less that stays, the
-# longer until the server must read it all again.
-_VITAL, _USEFUL, _SPARE = 0.95, 0.85, float(os.environ.get("X_SP", 0.4))
-_EDITED_SHARE = float(
-    os.environ.get("X_SH", 0.4)
-)  # of the room, for this task's latest edited files, however long ago
+# longer until the server must read it again.
+_VITAL, _USEFUL, _SPARE = 0.95, 0.85, 0.4
+_EDITED_SHARE = 0.4  # of the room, for the files that this task edited last, however long ago
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,41 +57,50 @@ def choose(context: Context, in_hand: set[str], used: int, room: int) -> list[Wa
 
 def output_bytes(context: Context, share: float) -> int:
     """The room for new output: that share, or less where it would push out a file being edited."""
-    history = context.history
-    vital = {*history.pinned, *(n for n in history.edited if history.idle(n) <= _EDITING)}
-    held = sum(context.meter.of_text(view.text) for view in views(history) if view.name in vital)
+    tiers = _Tiers(context)
+    held = sum(context.meter.of_text(view.text) for view in tiers.vital + tiers.edited)
     left = _USEFUL - held / max(context.spare_tokens(), 1)
     return context.spare_bytes(min(share, max(left, share / 3)))
 
 
+class _Tiers:
+    """The files in the prompt by how much they matter, and in each tier the last used first."""
+
+    def __init__(self, context: Context) -> None:
+        history = context.history
+        self.vital: list[View] = []  # pinned, or being edited
+        self.edited: list[View] = []  # earlier in this task
+        self.reading: list[View] = []  # since the last edit, and so for the next
+        self.read: list[View] = []
+        since_edit = min(map(history.idle, history.edited), default=_LATELY)
+        share = context.room * _EDITED_SHARE
+        found = views(history)[::-1]
+        found.sort(key=lambda view: (view.name not in history.pinned, history.idle(view.name)))
+        for view in found:
+            idle = history.idle(view.name)
+            age = max(idle, history.age(view.key)) if view.part else idle
+            if view.name in history.pinned:
+                self.vital.append(view)
+            elif view.name in history.edited:
+                share -= context.meter.of_text(view.text)
+                if idle <= max(_JUST_NOW, since_edit):
+                    self.vital.append(view)
+                elif share >= 0:
+                    self.edited.append(view)
+            elif age < min(since_edit, _LATELY) and history.is_of_this_task(view.key):
+                self.reading.append(view)
+            elif age <= _LATELY:
+                self.read.append(view)
+
+
 def _wanted(context: Context, in_hand: set[str]) -> Iterator[Wanted]:
     """The most wanted first. All else is stale: it is old, or something newer stands for it."""
-    history = context.history
-    latest_first = views(history)[::-1]
-    latest_first.sort(key=lambda view: history.idle(view.name))
-    pinned, editing, edited, reading, read = (list[View]() for _ in range(5))
-    since_edit = min(map(history.idle, history.edited), default=_LATELY)
-    share = context.room * _EDITED_SHARE
-    for view in latest_first:
-        age = max(history.idle(view.name), history.age(view.key) if view.part else 0)
-        if view.name in history.pinned:
-            pinned.append(view)
-        elif view.name in history.edited:
-            share -= context.meter.of_text(view.text)
-            if history.idle(view.name) <= _EDITING or not editing:
-                editing.append(view)
-            elif share >= 0 and history.idle(view.name) <= _OLD:
-                edited.append(view)
-        elif age < min(since_edit, _LATELY) and history.is_of_this_task(view.key):
-            reading.append(view)
-        elif age <= _LATELY:
-            read.append(view)
-    yield from _files(context, pinned + editing, _VITAL, in_hand)
-    yield from _guidance(history)
-    yield from _files(context, edited, _USEFUL, in_hand)
-    yield from _files(context, reading, _USEFUL, in_hand)
-    yield from _outputs(history)
-    yield from _files(context, read, _SPARE, in_hand)
+    tiers = _Tiers(context)
+    yield from _files(context, tiers.vital, _VITAL, in_hand)
+    yield from _guidance(context.history)
+    yield from _files(context, tiers.edited + tiers.reading, _USEFUL, in_hand)
+    yield from _outputs(context.history)
+    yield from _files(context, tiers.read, _SPARE, in_hand)
 
 
 def _files(

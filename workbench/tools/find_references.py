@@ -42,7 +42,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
 TOOL = Tool(
     ToolSpec(
         "find_references",
-        "Find where a name is defined and used.",
+        "Find the uses of a name.",
         (Parameter("symbol"), Parameter("path", required=False)),
         synonyms="find_usages find_symbol list_code_usages",
         advanced=True,
