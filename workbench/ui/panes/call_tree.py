@@ -14,9 +14,13 @@ from workbench.visible import counted, one_line
 
 
 class CallItem(Item):
-    def __init__(self, record: CallRecord) -> None:
-        self.record = record
-        self.unfolded = True
+    def __init__(self, record: CallRecord, nested: bool = False) -> None:
+        self.record, self.nested = record, nested
+        self.unfolded = not nested
+        self.steps: list[CallItem] = []  # of its sub-task
+
+    def shown(self) -> list[Item]:
+        return [self, *self.steps] if self.unfolded else [self]
 
     def lines(self, width: int, palette: Palette) -> list[Text]:
         record = self.record
@@ -45,7 +49,8 @@ class CallItem(Item):
             )
             for at, (name, value) in enumerate(leaves, 1)
         ]
-        return [head, *branches] if self.unfolded else [head]
+        rows = [head, *branches] if self.unfolded else [head]
+        return [Text("    ") + row for row in rows] if self.nested else rows
 
     def whole(self) -> list[Block]:
         record = self.record
@@ -68,7 +73,8 @@ class TaskItem(Item):
         self.unfolded = True
 
     def shown(self) -> list[Item]:
-        return [self, *self.calls] if self.unfolded else [self]
+        calls = (item for call in self.calls for item in call.shown())
+        return [self, *calls] if self.unfolded else [self]
 
     def lines(self, width: int, palette: Palette) -> list[Text]:
         arrow = "·" if not self.calls else "▾" if self.unfolded else "▸"
@@ -121,6 +127,8 @@ class CallTree(Listing):
                 del self._tasks[-1].calls[-len(self._streamed) :]
                 self._streamed.clear()
                 self._flatten()
+            case events.SubTaskStep() if event.call_id in self._calls:
+                self._nest(event)
             case events.CallRead():
                 return self._update(event.call.id, event)
             case (
@@ -138,7 +146,8 @@ class CallTree(Listing):
             item = self._calls[call_id] = CallItem(CallRecord(call_id))
             task = self._tasks[-1]
             for earlier in task.calls[-1:]:
-                earlier.unfolded, earlier.drawn = False, None
+                if not earlier.steps:
+                    earlier.unfolded, earlier.drawn = False, None
             task.calls.append(item)
             task.drawn = None
             self._streamed.append(item)
@@ -147,6 +156,16 @@ class CallTree(Listing):
         item.record.take(event)
         self.changed(item)
         return item.record
+
+    def _nest(self, step: events.SubTaskStep) -> None:
+        record = CallRecord(step.call.id)
+        record.take(events.CallRead(step.call))
+        record.state, record.result = step.state, step.output
+        parent = self._calls[step.call_id]
+        parent.steps.append(CallItem(record, nested=True))
+        if len(parent.steps) == 1:
+            parent.unfolded, parent.drawn = True, None
+        self._flatten()
 
     def _flatten(self) -> None:
         self.update(item for task in self._tasks for item in task.shown())
