@@ -99,6 +99,22 @@ def measure(source: Path, options: argparse.Namespace) -> None:
         )
 
 
+def time_only(root: Path, tokens: int) -> None:
+    task = "Fix the crash when a request has an empty header, and add a test for the parser"
+    with TemporaryDirectory() as home:
+        os.environ["WORKBENCH_HOME"] = home
+        draw, seconds = ours(root, tokens), []
+        for _ in range(6):
+            began = time.monotonic()
+            draw(task)
+            seconds.append(time.monotonic() - began)
+        files = len(index.stamps(Workspace(root)))
+        size = sum(path.stat().st_size for path in Path(home).rglob("*")) / 1e6
+    print(
+        f"{files:,} files: first {seconds[0]:.0f} s, then {median(seconds[1:]):.2f} s; {size:.0f} MB"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.map")
     parser.add_argument("repositories", nargs="+", type=Path, help="cloned, and left as they are")
@@ -106,9 +122,13 @@ def main() -> None:
     parser.add_argument("--commits", type=int, default=30, help="the latest so many")
     parser.add_argument("--tokens", type=int, default=1024)
     parser.add_argument("--subjects", action="store_true", help="use only a message's first line")
+    parser.add_argument("--time", action="store_true", help="only time the map of any folder")
     options = parser.parse_args()
     for repository in options.repositories:
-        measure(repository.resolve(), options)
+        if options.time:
+            time_only(repository.resolve(), options.tokens)
+        else:
+            measure(repository.resolve(), options)
 
 
 main()

@@ -25,7 +25,6 @@ from workbench.events import (
 from workbench.problem import Problem
 from workbench.visible import counted
 
-
 _TALK_SHARE = float(
     os.environ.get("X_TALK", 0.3)
 )  # of the room; once the words and stubs take more, they are summarised
