@@ -28,7 +28,8 @@ class Model:
     def pop(self, _: int) -> Reply:
         messages = self._server.chats.pop()["messages"]
         prompt = "".join(f"<{m['role']}>{m['content']}" for m in messages) + "<assistant>"
-        self.characters += len(prompt) - len(os.path.commonprefix([prompt, self._cached]))
+        cached = os.path.commonprefix([prompt, self._cached])  # noqa: RUF071 (they are no paths)
+        self.characters += len(prompt) - len(cached)
         text = self._reply(prompt, messages[-1]["content"]).strip()
         self._cached = prompt + text
         return Reply(text)

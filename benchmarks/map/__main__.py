@@ -111,7 +111,8 @@ def time_only(root: Path, tokens: int) -> None:
         files = len(index.stamps(Workspace(root)))
         size = sum(path.stat().st_size for path in Path(home).rglob("*")) / 1e6
     print(
-        f"{files:,} files: first {seconds[0]:.0f} s, then {median(seconds[1:]):.2f} s; {size:.0f} MB"
+        f"{files:,} files: first {seconds[0]:.0f} s, then {median(seconds[1:]):.2f} s; "
+        f"a cache of {size:.0f} MB"
     )
 
 

@@ -36,7 +36,7 @@ async def test_it_can_only_read_even_when_all_is_allowed(server, project, cli):
     assert "hunter2" not in done.stdout + str(server.chats)
     told = [json.loads(line) for line in done.stdout.splitlines()]
     assert [e["state"] for e in told if e["type"] == "sub_task_step"] == ["failed"] * 4
-    assert [e["output"] for e in told if e["type"] == "tool_result"][0] == "No."
+    assert next(e["output"] for e in told if e["type"] == "tool_result") == "No."
     kinds = [event["type"] for event in told]
     counts = [kinds.count(k) for k in ("user_message", "reply", "tool_result", "task_ended")]
     assert counts == [1, 2, 2, 1]

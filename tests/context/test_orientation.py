@@ -107,7 +107,7 @@ async def test_git_is_told_of_when_it_changes_and_runs_nothing(agent, server, pr
 
 async def test_a_skill_is_listed_and_loaded_on_demand(agent, server, project, home):
     project[".claude/skills/release/SKILL.md"] = (
-        "\ufeff---\r\nname: release\r\ndescription: >\r\n  Cut a\r\n  release.\r\nx: y\r\n---\r\nTAG IT"
+        "\ufeff---\r\ndescription: >\r\n  Cut a\r\n  release.\r\nx: y\r\n---\r\nTAG IT"
     )
     (home / "skills/notes").mkdir(parents=True)
     (home / "skills/notes/skill.md").write_text('---\ndescription: "Write notes"\n---\nSee form.md')

@@ -25,11 +25,8 @@ from workbench.events import (
 from workbench.problem import Problem
 from workbench.visible import counted
 
-_TALK_SHARE = float(
-    os.environ.get("X_TALK", 0.3)
-)  # of the room; once the words and stubs take more, they are summarised
-
-_LEAST_FREE = 0.1  # of the room, for a late start to be worth a compaction
+_TALK_SHARE = 0.3  # of the room; once the words and stubs take more, they are summarised
+_LEAST_FREE = 0.1  # of the room, for a compaction to be worth it
 _MAX_STARTS = 40
 _ASKED_SHARE = 0.5  # what /compact leaves to the working set
 

@@ -62,7 +62,7 @@ def views(history: History) -> list[View]:
 
 
 def with_edits(history: History, view: View, version: str) -> tuple[str, ...]:
-    """The keys of a view and of the model's edits since, if those all show and lead to `version`."""
+    """The keys of a view and of the model's edits since, if all show and lead to `version`."""
     ids = [id_of(entry) for entry in history.entries]
     keys, known, reply = [view.key], view.version, ""
     for entry in history.entries[ids.index(view.key.partition("/")[0]) :]:
