@@ -29,10 +29,10 @@ async def test_repeating_a_command_whose_output_is_cut_is_still_a_loop(agent, se
 
 async def test_a_server_is_started_read_and_stopped(agent, server):
     start = call("execute_command", command="echo up; sleep 60", background="true")
-    server.play(start, read("job:1"), call("stop_job", job="job:1"), call("stop_job", job="7"))
+    server.play(start, read("job:1"), command("kill job:1"), command("kill job:7"))
     await agent.do()
     assert agent.states == ["done", "done", "done", "failed"]
-    assert "job:1" in agent.results[0].output and "Still running" in agent.results[1].output
+    assert "kill job:1" in agent.results[0].output and "Still running" in agent.results[1].output
     assert not agent.session.jobs.background[1].running
     assert [title(r.proposal).endswith("in the background") for r in agent.reviews] == [True]
 
@@ -57,6 +57,6 @@ async def test_stopping_the_users_own_job_takes_their_yes(agent, server):
     session = await agent.open()
     await session.shell("sleep 60 &")
     agent.answers = [Decision(False)]
-    server.play(call("stop_job", job="1"))
+    server.play(command("kill -9 job:1"))
     await agent.do()
     assert agent.states == ["rejected"] and session.jobs.background[1].running

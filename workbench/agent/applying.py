@@ -74,7 +74,8 @@ class Applier:
             whose = "as you asked" if command.seconds else "the `command_timeout` setting"
             status = f"Timed out: killed after {seconds} s ({whose})."
         elif ending == "background" and command.background:
-            status = f"It runs in the background. {later}"
+            stop = f"Stop it with the command: kill {JOB_PREFIX}{job.number}"
+            status = f"It runs in the background. {later} {stop}"
             if command.seconds:
                 job.stop_in(max(seconds - _START_SECONDS, 0))
         elif ending == "background":

@@ -5,7 +5,9 @@ from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
 
 def plan(arguments: Arguments, access: ToolAccess) -> Result:
     offer = (
-        execute_command.plan(arguments, access) if arguments.get("command", "").strip() else None
+        execute_command.proposal(arguments, access)
+        if arguments.get("command", "").strip()
+        else None
     )
     return Result("The result was shown to the user.", ends="finished", offer=offer)
 

@@ -1,12 +1,26 @@
+import re
+
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
-from workbench.tools.proposals import Command
-from workbench.tools.tool import Arguments, Tool, ToolAccess, flag, number
+from workbench.tools.proposals import Command, StopJob
+from workbench.tools.read_file import JOB_PREFIX, job_at
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, flag, number
 
 MAX_SECONDS = 3600
+# A command and not a tool, since each tool lengthens every request.
+_STOP = re.compile(rf"kill +(?:-\w+ +)?({JOB_PREFIX}\d+)")
 
 
-def plan(arguments: Arguments, access: ToolAccess) -> Command:
+def plan(arguments: Arguments, access: ToolAccess) -> Command | StopJob | Result:
+    if not (stop := _STOP.fullmatch(arguments["command"].strip())):
+        return proposal(arguments, access)
+    job = job_at(stop[1], access)
+    if not job.running:
+        return Result(f"{stop[1]} has already ended.")
+    return StopJob(job.number, job.command, job.by_model)
+
+
+def proposal(arguments: Arguments, access: ToolAccess) -> Command:
     command = arguments["command"].strip()
     if not command or "\0" in command:
         raise Problem("The command is empty or holds a NUL character.")
