@@ -157,3 +157,15 @@ async def test_a_folders_instructions_cannot_link_to_a_secret(agent, server, pro
     server.play(read("web/a"), read("web/b"))
     await agent.do()
     assert "hunter2" not in server.sent() and agent.notices.count("not used") == 1
+
+
+async def test_a_summary_keeps_the_plan_that_is_being_carried_out(agent, server):
+    session = await agent.open()
+    session.set_mode("plan")
+    server.play("1. THE FIRST STEP", "Begun.", "An account.")
+    await agent.do("Plan it.")
+    session.set_mode("review")
+    await agent.do("Go.")
+    await session.compact()
+    await agent.do("More.")
+    assert "plan mode:\n1. THE FIRST STEP" in server.sent() and "Begun." not in server.sent()

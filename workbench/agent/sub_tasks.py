@@ -35,8 +35,13 @@ _BRIEF = (
 async def answer(agent: Agent, call_id: str, question: str) -> Result:
     """It runs the same loop on a timeline of its own, of which the task hears only the steps."""
     timeline = Timeline(_Relay(agent.timeline, call_id).take, lambda _: None)
-    tools = {tool.spec.name: _without_review(tool) for tool in catalogue.FOR_SUB_TASKS}
-    context = agent.context.afresh(timeline.history, Toolset(t.spec for t in tools.values()))
+    # The other tools are known too, or a call to one could pass for the answer.
+    tools = {name: _confined(tool) for name, tool in agent.planner.tools.items()}
+    withheld = {
+        name for name, tool in agent.planner.tools.items() if tool not in catalogue.FOR_SUB_TASKS
+    }
+    specs = Toolset((tool.spec for tool in tools.values()), withheld)
+    context = agent.context.afresh(timeline.history, specs)
     inbox = Inbox(context, agent.planner.workspace)
     inbox.hurry, name = agent.inbox.hurry, new_id()
     own = replace(
@@ -44,7 +49,7 @@ async def answer(agent: Agent, call_id: str, question: str) -> Result:
         timeline=timeline,
         context=context,
         inbox=inbox,
-        planner=replace(agent.planner, context=context, tools=tools),
+        planner=replace(agent.planner, context=context, tools=tools, read_only=False),
         applier=replace(agent.applier, timeline=timeline),
     )
     ending = await Task(own, [_Deadline()], MAX_STEPS).run(
@@ -57,8 +62,10 @@ async def answer(agent: Agent, call_id: str, question: str) -> Result:
     return Result(said.digest(agent.context.spare_bytes(_ANSWER_SHARE)), lasting=True)
 
 
-def _without_review(tool: Tool) -> Tool:
+def _confined(tool: Tool) -> Tool:
     def plan(arguments: Arguments, access: ToolAccess) -> Result:
+        if tool not in catalogue.FOR_SUB_TASKS:
+            raise Problem("A sub-task can only read. Say in your answer what is needed.")
         if not isinstance(planned := tool.plan(arguments, access), Result):
             raise Problem("That needs the user's approval, which a sub-task cannot ask for.")
         return replace(planned, offer=None)

@@ -162,7 +162,7 @@ async def _summarise(
     context: Context, emit: Listener, cut: int, room: int, focus: str = ""
 ) -> None:
     """The entries before `cut` give way to a summary, but for the working set."""
-    history, before = context.history, context.used()
+    history = context.history
     old, rest = history.entries[:cut], history.entries[cut:]
     emit(Waiting("summarising the conversation"))
     # As they stand, the server has them in its cache.
@@ -184,10 +184,8 @@ async def _summarise(
     )
     for shown in _shown(kept):
         emit(shown)
-    freed = max(before - context.used(), 0)
-    emit(
-        Notice(f"Summarised the earlier conversation: about {freed:,} tokens less.{_keeping(kept)}")
-    )
+    now = f"The context holds about {context.used():,} tokens."
+    emit(Notice(f"Summarised the earlier conversation.{_keeping(kept)} {now}"))
 
 
 def _shown(kept: list[Wanted]) -> list[Shown]:

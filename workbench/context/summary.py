@@ -5,8 +5,8 @@ from contextlib import aclosing, suppress
 from msgspec.structs import replace
 
 from workbench.context.context import Context
-from workbench.context.history import Entry, id_of
-from workbench.events import FilesChanged, Nudge, Reply, ToolResult, UserMessage
+from workbench.context.history import Entry, History, id_of
+from workbench.events import FilesChanged, Nudge, Reply, TaskEnded, ToolResult, UserMessage
 from workbench.models.chat import ServerProblem
 from workbench.tools import update_todo_list
 from workbench.tools.read_file import JOB_PREFIX
@@ -56,9 +56,23 @@ def _facts(context: Context) -> list[str]:
         facts.append(f"Files changed so far: {', '.join(names[-_MAX_FILES:])}{more}")
     running = [job for job in context.jobs.values() if job.running]
     facts += [f"Still running as {JOB_PREFIX}{j.number}: {one_line(j.command)}" for j in running]
+    if plan := _plan(history):
+        facts.append(f"The plan, as proposed in plan mode:\n{plan[: context.spare_bytes(0.1)]}")
     if history.todo:
         facts.append(f"The to-do list:\n{update_todo_list.written(history.todo)}")
     return facts
+
+
+def _plan(history: History) -> str:
+    """The last answer in plan mode, while that task or the next is in hand."""
+    tasks = list(dict.fromkeys(message.task for message in history.messages))[-2:]
+    plan, planning = "", False
+    for event in history.events:
+        if isinstance(event, UserMessage):
+            planning = event.planning and event.task in tasks
+        elif isinstance(event, TaskEnded) and planning and event.outcome == "finished":
+            plan = event.text
+    return plan
 
 
 def _users_words(context: Context, old: list[Entry]) -> str:

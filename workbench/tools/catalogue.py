@@ -17,7 +17,6 @@ from workbench.tools import (
     replace_in_file,
     run_subtask,
     search_files,
-    stop_job,
     update_todo_list,
     write_to_file,
 )
@@ -36,7 +35,6 @@ BUILT_IN = (
     delete_file.TOOL,
     execute_command.TOOL,
     read_git.TOOL,
-    stop_job.TOOL,
     update_todo_list.TOOL,
     run_subtask.TOOL,
     ask_followup_question.TOOL,

@@ -11,7 +11,7 @@ from workbench.models.ollama import KEEP_ALIVE_MINUTES
 from workbench.problem import Problem, nearest
 from workbench.session.typed import TypedHistory
 from workbench.ui import dialogs, themes
-from workbench.ui.commands import inspector
+from workbench.ui.commands import inspector, pins
 from workbench.ui.commands.completion import Completer
 from workbench.ui.commands.controls import Controls
 from workbench.ui.commands.going_back import GoingBack
@@ -86,7 +86,9 @@ class Commands:
             "rewind": ("Go back to an earlier message", back.rewind),
             "diff": ("Show all changes of this conversation", self._diff),
             "commit": ("Propose a git commit of this conversation's changes", self._commit),
-            "compact": ("Summarise the conversation to make room", self._compact),
+            "compact": ("Summarise to make room; add what the summary must keep", self._compact),
+            "pin": ("Keep a file in the context", partial(pins.pin, self.controls)),
+            "drop": ("Take a file out of the context", partial(pins.drop, self.controls)),
             "context": (
                 "Show what fills the context",
                 lambda _: inspector.show_context(app, session),
@@ -157,8 +159,8 @@ class Commands:
     async def _commit(self, message: str) -> None:
         await self.controls.follow(self.session.commit(message))
 
-    async def _compact(self, _: str) -> None:
-        await self.controls.follow(self.session.compact())
+    async def _compact(self, focus: str) -> None:
+        await self.controls.follow(self.session.compact(focus))
         self.session.warm()
 
     async def _permissions(self, _: str) -> None:

@@ -2,10 +2,12 @@
 
 from rich.text import Text
 from textual import events as textual_events
+from textual.content import Content
 from textual.strip import Strip
 
 from workbench import events
 from workbench.ui.panes.call_record import SIGNS
+from workbench.ui.panes.todo import TodoBlock
 from workbench.ui.themes import Palette
 from workbench.ui.widgets import blocks, drawing
 from workbench.ui.widgets.blocks import Plain
@@ -75,6 +77,8 @@ class Chat(Pages):
         self._live_from: int | None = None  # where the reply that is streaming began
         self._model: events.ModelChosen | None = None
         self._said_by_call = False
+        self._todo: TodoBlock | None = None
+        self.border_subtitle = None
 
     @property
     def last_code(self) -> str:
@@ -117,6 +121,15 @@ class Chat(Pages):
                 self._command_output(event.text)
             case events.ToolResult():
                 self._result(event)
+            case events.TodoList():
+                if self._todo:
+                    self._todo.supersede()
+                self._todo = TodoBlock(event)
+                self.blocks.append(self._todo)
+                self.border_subtitle = Content(self._todo.progress)
+            case events.SubTaskStep(call=call):
+                line = f"{call.tool} {one_line(call.subject, 80)}"
+                self.blocks.append(Plain(line, "muted", f"  ↳ {SIGNS[event.state][0]} "))
             case events.Notice():
                 self._output = None
                 self.blocks += blocks.plain(event.text, *_NOTICES[event.level])
@@ -168,7 +181,7 @@ class Chat(Pages):
 
     def _result(self, result: events.ToolResult) -> None:
         self._output = None
-        if result.ok and result.tool in _ENDING_TOOLS:
+        if result.ok and result.tool in (*_ENDING_TOOLS, "update_todo_list"):
             return
         sign, tone = SIGNS[result.state]
         why = (
