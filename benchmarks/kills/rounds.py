@@ -67,7 +67,8 @@ def _task(chance: random.Random, start: Files) -> tuple[str, list[tuple[int, Fil
             states.append((done, dict(now)))
             now[f"{other}.old"] = now.pop(other)
             sleeper = "(setsid sleep 60 >&- 2>&- &); " if kind == "detached" else ""
-            reply += command(f"{sleeper}rm {name}; sleep 0.01; mv {other} {other}.old; sleep 0.01")
+            moving = f"mv {other} {other}.old"
+            reply += command(f"{sleeper}rm {name}; echo gone; sleep 0.02; {moving}; sleep 0.02")
         states.append((done + 1, dict(now)))
     return reply, states
 
@@ -152,7 +153,11 @@ class Bench:
         self._server.requests.clear()
         self._server.play(reply)
         task = Run(self._root, "run", "Go.", "--approve", "all", "--json")
-        task.read_until(b'"type": "approved"', chance.randint(1, 4))
+        # On a busy machine, a delay from the approval alone would seldom reach into a command.
+        if "<command>" in reply and chance.random() < 0.5:
+            task.read_until(b'"type": "command_output"')
+        else:
+            task.read_until(b'"type": "approved"', chance.randint(1, 4))
         task.read_for(chance.random() * _CALL_SECONDS)
         if task.kill():
             outcome.kills.append(_moment(task.output))
@@ -237,7 +242,9 @@ def _moment(output: bytes) -> str:
         if event["type"] == "proposal":
             kind = event["proposal"]["kind"]
         elif event["type"] == "approved":
-            moment = "in a command" if kind == "command" else "in a write, move or deletion"
+            moment = "at a command's start" if kind == "command" else "in a write, move or deletion"
+        elif event["type"] == "command_output":
+            moment = "in a command that had changed files"
         elif event["type"] == "tool_result":
             moment = "between calls"
     return moment
