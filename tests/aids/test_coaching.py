@@ -1,0 +1,66 @@
+import pytest
+
+from tests.aids.conftest import KILN, answer, last_said
+from tests.calls import finish, write
+from workbench import events
+from workbench.agent.permissions import Decision
+
+TASKS = [
+    "Fix the bug but do not delete a.py",
+    "a.py has a debug print. Remove it.",
+    "Rename a.py, make a movie app",
+    "What does a.py do?",
+    "a.pyを削除しないで",
+]
+
+
+async def test_the_words_of_a_task_change_nothing_that_we_send(agent, server, project, small):
+    project["a.py"], sent = KILN, set()
+    session = await agent.open()
+    for task in TASKS:
+        server.chats.clear()
+        server.play(write("a.py", KILN), "I did it.", "I did it.")
+        await session.prompt(task)
+        sent.add("".join(server.sent(n).replace(task, "TASK") for n in range(len(server.chats))))
+        await session.load()
+    assert len(sent) == 1 and "<delete_file>" not in sent.pop()
+
+
+@pytest.mark.parametrize("wanted", ["b.py", "none"])
+async def test_it_is_asked_for_what_it_left_out(agent, server, project, small, wanted):
+    server.play(write("a.py", "a = 1\n") + finish(), answer(wanted), write("b.py", "b = 1\n"))
+    assert (await agent.do("Erstelle a.py und b.py.")).outcome == "finished"
+    assert ("b.py" in project) == (wanted == "b.py")
+
+
+async def test_a_futile_write_is_asked_for_again_a_bounded_number_of_times(
+    agent, server, project, small
+):
+    project["kiln.py"] = KILN
+    server.play(write("kiln.py", KILN) + finish(), *["I did it."] * 9)
+    await agent.do("Fix kiln.py.")
+    assert len(server.chats) == 3 and server.sent(1).count("def cool") == 1
+    assert last_said(server, 1).endswith("write_to_file for kiln.py.")
+    assert "has not changed any file" in agent.notices
+
+
+async def test_coaching_never_argues_with_a_rejection(agent, server, small):
+    agent.answers = [Decision(False)]
+    server.play(write("a.py", "a = 1\n"))
+    await agent.do("Create a.py.")
+    assert len(server.chats) == 2 and not agent.all(events.Nudge)
+
+
+@pytest.mark.parametrize("again", ["yes", "no"])
+async def test_a_reason_may_ask_for_another_try(agent, server, small, again):
+    agent.answers = [Decision(False, "Nenn es b.")]
+    server.play(write("a.py", "a = 1\n"), "I will.", answer(again))
+    await agent.do("Create a.py.")
+    assert last_said(server, -1).endswith("write the corrected a.py.") == (again == "yes")
+
+
+async def test_a_strong_model_gets_no_coaching_and_its_text_stays_exact(agent, server, project):
+    server.play(write("a.py", "a  = sys.argv\n"))
+    await agent.do("Create a.py and b.py.")
+    assert last_said(server, 0) == "Create a.py and b.py." and len(server.chats) == 2
+    assert project["a.py"] == "a  = sys.argv\n"

@@ -1,0 +1,77 @@
+import pytest
+
+from tests.aids.conftest import KILN, answer
+from tests.calls import write
+from workbench import events
+
+
+def fenced(code, info="python"):
+    return f"```{info}\n{code}```\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "### `new.py`\n\n" + fenced("x = 1\n") + "Run it:\n" + fenced("python new.py\n", "sh"),
+        "1. **File: new.py**\n\n   ```py\n   x = 1\n   ```\n",
+        "Datei: new.py\n" + fenced("x = 1\n"),
+        fenced("x = 1\n", "python:new.py"),
+    ],
+)
+async def test_a_labelled_block_is_proposed(agent, server, project, reply):
+    server.play(reply)
+    await agent.do("Build it.")
+    assert len(agent.reviews) == 1 and project["new.py"] == "x = 1\n"
+
+
+@pytest.mark.parametrize("task", ["Explain kiln.py", "Erkläre mir kiln.py", "Fix kiln.py."])
+@pytest.mark.parametrize("lead", ["", "kiln.py:\n", "So steht es in kiln.py:\n"])
+@pytest.mark.parametrize("meant", ["change", "answer", "no such option"])
+async def test_of_any_other_block_the_model_is_asked(agent, server, project, task, lead, meant):
+    project["kiln.py"] = KILN
+    server.play(lead + fenced("def cool():\n    return 3\n"), answer(meant))
+    await agent.do(task)
+    first, question = server.chats[:2]
+    assert question["format"]["properties"]["answer"]["enum"] == ["change", "answer"]
+    assert question["messages"][: len(first["messages"])] == first["messages"]
+    assert project["kiln.py"] == (KILN.replace("2", "3") if meant == "change" else KILN)
+
+
+@pytest.mark.parametrize(
+    ("task", "reply"),
+    [
+        ("Fix kiln.py.", "The fault is here:\n" + fenced("def heat():\n    return 1\n")),
+        ("Fix kiln.py.", "Change the line to\n" + fenced("return 9\n")),
+        ("Create a.py and b.py.", fenced("x = 1\n")),
+        ("Create new.py.", fenced("x = 1\n") + "or\n" + fenced("x = 2\n")),
+        ("Create new.py.", "```python\nx = 1\n"),
+        ("Create run.sh.", "Start run.sh:\n" + fenced("bash run.sh\n", "bash")),
+        ("Use Node.js.", fenced("let x\n", "js")),
+    ],
+)
+async def test_a_block_with_no_one_place_stays_prose(agent, server, project, task, reply):
+    project["kiln.py"] = KILN
+    server.play(reply, answer("change"))
+    assert (await agent.do(task)).text == reply.strip() and not agent.results
+
+
+async def test_a_whole_project_a_follow_up_and_a_fix_from_a_log(agent, server, project):
+    def source(name, code):
+        return f"<source>\n<filename>{name}</filename>\n<code>\n{code}</code>\n</source>\n"
+
+    files = {"pom.xml": "<project/>\n", "build.sh": "#!/bin/sh\n", "README.md": "# To-do\n"}
+    app = "class App {\n  int count = 1 / 0;\n}\n"
+    server.play(
+        "".join(source(*file) for file in {**files, "src/App.java": app}.items()), "できました。"
+    )
+    await agent.do("TODOのWebアプリを作って", dialect="source")
+    assert {name: project[name] for name in files} == files
+    kinds = [type(e) for e in agent.events if isinstance(e, events.CallRead | events.Token)]
+    assert events.Token in kinds[kinds.index(events.CallRead) :], "the files came only at the end"
+    server.play("schema.sql\n" + fenced("CREATE TABLE todo (id INT);\n", "sql"), "追加しました。")
+    assert (await agent.do("テーブル定義のSQLがないよ")).text == "追加しました。"
+    assert project["schema.sql"] == "CREATE TABLE todo (id INT);\n"
+    server.play(write("src/App.java", app.replace("1 / 0", "1")))
+    await agent.do("java.lang.ArithmeticException: / by zero\n\tat App.<init>(App.java:2)")
+    assert agent.all(events.UserMessage)[-1].attachments[0].text == app
+    assert "1 / 0" not in project["src/App.java"]

@@ -1,0 +1,31 @@
+import pytest
+
+from workbench import events
+
+
+async def test_a_small_model_gets_only_the_part_that_matters(agent, server, project, small):
+    project["long.py"] = "".join(f"def step_{n}():\n    return {n}\n\n\n" for n in range(200))
+    await agent.do("Make step_77 in long.py return 0.")
+    assert "return 77" in server.sent(0) and "return 78" not in server.sent(0)
+    assert agent.all(events.UserMessage)[0].attachments[0].part == events.Part(309, 310, 800)
+
+
+@pytest.mark.parametrize(
+    "task",
+    ['It says "Good mornin".', "Da steht „Good mornin“.", "「Good mornin」と出る", "greetを直して"],
+)
+async def test_a_quoted_text_or_a_defined_name_finds_its_file(agent, server, project, task):
+    project["a.py"], project["b.py"] = (
+        "def greet():\n    print('Good mornin, all')\n",
+        "UNRELATED\n",
+    )
+    await agent.do(task)
+    assert "Good mornin, all" in server.sent(0) and "UNRELATED" not in server.sent(0)
+
+
+@pytest.mark.parametrize("files", [2, 9])
+async def test_with_no_clue_a_small_model_gets_a_tiny_project(agent, server, project, small, files):
+    for number in range(files):
+        project[f"f{number}.py"] = "POSTAGE = 5\n"
+    await agent.do("Es ist zu teuer.")
+    assert server.sent(0).count("POSTAGE") == (2 if files == 2 else 0)

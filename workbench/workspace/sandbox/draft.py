@@ -1,0 +1,154 @@
+"""A draft: a scratch view that outlasts us, and knows what each changed file started from."""
+
+import os
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from workbench import storage
+from workbench.problem import Problem
+from workbench.workspace import merging
+from workbench.workspace.sandbox.views import Pending, ScratchView
+from workbench.workspace.states import MAX_FILE_BYTES, Change, State, alike, examine
+from workbench.workspace.writes import Writer
+
+RECORD = "draft.json"
+
+
+class _Record(storage.Stored):
+    bases: dict[str, State | None] = {}
+    raced: set[str] = set()  # the user saved these while a command changed them
+    displaced: set[str] = set()  # the user's version has taken the place of the draft's
+    seen_from: int = 0  # the last command saw the workspace as it was at this time
+
+
+@dataclass(frozen=True, slots=True)
+class DraftChange:
+    before: State | None
+    old: bytes | None
+    new: Pending
+
+
+class Draft:
+    def __init__(self, view: ScratchView) -> None:
+        self.view = view
+        self._record = storage.load(view.folder / RECORD, _Record)
+
+    @property
+    def displaced(self) -> list[str]:
+        return sorted(self._record.displaced)
+
+    def write(self, changes: list[Pending]) -> None:
+        """What the model writes by name is part of the draft, even if it is ignored."""
+        self._remember({p.name for p in changes}, self.view.sees_from())
+        for pending in changes:
+            self.view.put(pending)
+
+    def before_command(self) -> dict[str, State | None]:
+        self._record.seen_from = self.view.sees_from()
+        self._save()
+        return self._states()
+
+    def after_command(self, before: dict[str, State | None]) -> list[str]:
+        """The files that it changed."""
+        self._remember(self.view.touched(), self._record.seen_from)
+        earlier = self._record.bases | before
+        return sorted(n for n, state in self._states().items() if not alike(state, earlier[n]))
+
+    def catch_up(self) -> list[str]:
+        """Take in the user's own edits. Returns the files in which they won over the draft's."""
+        record, lost = self._record, []
+        self._remember(self.view.touched(), record.seen_from)  # after a kill in mid-command
+        for name, base in list(record.bases.items()):
+            now, theirs = _file(self.view.real.locate(name))
+            drafted, ours = _file(self.view.locate(name))
+            if not alike(drafted, base):
+                record.displaced.discard(name)
+            if alike(now, base) and name not in record.raced:
+                continue
+            merged = theirs
+            if not alike(drafted, base) and not alike(drafted, now):
+                merged = None if name in record.raced else self._merged(base, ours, theirs)
+                if merged is None:
+                    merged = theirs
+                    lost.append(name)
+            mode = drafted.mode if drafted and base and now and now.mode == base.mode else 0
+            self.view.put(Pending(name, merged, mode or (now.mode if now else 0)))
+            record.raced.discard(name)
+            self._set_base(name, now, theirs)
+        record.displaced.update(lost)
+        self._save()
+        return lost
+
+    def changes(self) -> list[DraftChange]:
+        found = []
+        for name, base in sorted(self._record.bases.items()):
+            state, data = _file(self.view.locate(name))
+            if alike(state, base):
+                continue
+            if state and data is None:
+                raise Problem(
+                    f"{name} in the draft is over {MAX_FILE_BYTES // 10**6} MB or no ordinary "
+                    "file, so it cannot be reviewed. Have it removed or ignored."
+                )
+            new = Pending(name, data, state.mode if state else 0)
+            found.append(DraftChange(base, self._content(base), new))
+        return found
+
+    def land(self, changes: list[DraftChange], writer: Writer) -> list[Change]:
+        """All of them or none. Raises Stale if the user has changed one since."""
+        items = []
+        for change in changes:
+            new = change.new
+            after = None if new.data is None else State(new.mode, storage.digest(new.data))
+            items.append((new.name, change.before, after, new.data or b""))
+        landed = writer.write_all(items)
+        emptied = {up for name, _, after, _ in items if not after for up in _parents(name)}
+        for folder in sorted(emptied, reverse=True):
+            with suppress(OSError):  # it still holds something of the user's
+                if not self.view.locate(folder).exists():
+                    self.view.real.confirm(folder).rmdir()
+        return landed
+
+    def _merged(self, base: State | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
+        old = self._content(base) if base and stat.S_ISREG(base.mode) else None
+        if old is None or ours is None or theirs is None:
+            return None
+        return merging.merge(old, ours, theirs)
+
+    def _states(self) -> dict[str, State | None]:
+        return {name: _file(self.view.locate(name))[0] for name in self._record.bases}
+
+    def _remember(self, names: set[str], seen_from: int) -> None:
+        if new := names - self._record.bases.keys():
+            for name in new:
+                path = self.view.real.locate(name)
+                state, data = _file(path)
+                self._set_base(name, state, data)
+                if state and path.lstat().st_ctime_ns > seen_from:
+                    self._record.raced.add(name)
+            self._save()
+
+    def _set_base(self, name: str, state: State | None, data: bytes | None) -> None:
+        if state and data is not None:
+            (self.view.folder / "bases").mkdir(exist_ok=True)
+            (self.view.folder / "bases" / state.digest).write_bytes(data)
+        self._record.bases[name] = state
+
+    def _content(self, state: State | None) -> bytes | None:
+        path = self.view.folder / "bases" / state.digest if state else None
+        return path.read_bytes() if path and os.path.isfile(path) else None
+
+    def _save(self) -> None:
+        storage.save(self.view.folder / RECORD, self._record)
+
+
+def _file(path: Path) -> tuple[State | None, bytes | None]:
+    """A folder counts as no file."""
+    state, data = examine(path)
+    return (None, None) if state and state.is_folder else (state, data)
+
+
+def _parents(name: str) -> list[str]:
+    return [str(up) for up in PurePosixPath(name).parents][:-1]
