@@ -13,7 +13,7 @@ from workbench.config import Checker
 from workbench.problem import Problem
 from workbench.workspace import diffs, textfile
 from workbench.workspace.sandbox.seal import Seal
-from workbench.workspace.sandbox.views import Pending, ScratchView
+from workbench.workspace.sandbox.views import Pending
 from workbench.workspace.states import examine
 
 
@@ -21,12 +21,16 @@ class Checks:
     """For one change set and the versions that it goes through, which share their "before"."""
 
     def __init__(self, seal: Seal, test_command: str, checkers: dict[str, Checker]) -> None:
-        self._seal, self._test_command, self._own_checkers = seal, test_command, checkers
+        self._seal, self.test_command, self._own_checkers = seal, test_command, checkers
         # The view without the change holds these, so the change may land while it is checked.
         self._originals: dict[str, Pending] = {}
         self._tests_before: test_runs.TestRun | None = None
         for command in (test_command, *(checker.command for checker in checkers.values())):
             seal.show_program_of(command)
+
+    def forget(self) -> None:
+        """The workspace itself has changed."""
+        self._originals, self._tests_before = {}, None
 
     def pin(self, changes: list[Pending]) -> None:
         """Note how the files are now, before any of the changes can land."""
@@ -36,14 +40,16 @@ class Checks:
                 self._originals[name] = Pending(name, data, state.mode if state else 0)
 
     async def run(
-        self, changes: list[Pending], progress: Callable[[Report], None] = lambda _: None
+        self, changes: list[Pending], named: set[str], progress: Callable[[Report], None]
     ) -> Report:
-        report = Report(self._test_command)
+        """`named` are files and symbols that count as changed, since the task is about them."""
+        report = Report(self.test_command, set(named))
+        progress(report)
         await asyncio.to_thread(self.pin, changes)
 
         try:
             async with asyncio.TaskGroup() as group:
-                if self._test_command:
+                if self.test_command:
                     group.create_task(self._test(report, changes, progress))
                     group.create_task(self._test_before(report, progress))
                 group.create_task(self._diagnose(report, changes, progress))
@@ -64,7 +70,7 @@ class Checks:
 
     async def tests(self, changes: list[Pending]) -> test_runs.TestRun:
         async with self._seal.scratch(changes) as view:
-            code, text = await diagnostics.run_whole(self._seal, view, self._test_command)
+            code, text = await diagnostics.run_whole(self._seal, view, self.test_command)
         return await asyncio.to_thread(test_runs.read, code == 0, text)
 
     async def _diagnose(

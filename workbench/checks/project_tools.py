@@ -52,11 +52,26 @@ def checkers(workspace: Workspace) -> dict[str, Checker]:
     project = _Project(workspace)
     uses_ruff = project.has(r"\.?ruff\.toml") or "[tool.ruff" in project.text("pyproject.toml")
     known = [
-        (uses_ruff, "ruff", "check --no-fix --no-cache --force-exclude --output-format concise {files}", ["*.py", "*.pyi"]),
+        (
+            uses_ruff,
+            "ruff",
+            "check --no-fix --no-cache --force-exclude --output-format concise {files}",
+            ["*.py", "*.pyi"],
+        ),
         (project.has(r"tsconfig\.json"), "tsc", "--noEmit --pretty false", _TYPED + _SCRIPTS),
-        (project.has(r"eslint\.config\..*|\.eslintrc.*"), "eslint", "--format json {files}", _TYPED + _SCRIPTS),
+        (
+            project.has(r"eslint\.config\..*|\.eslintrc.*"),
+            "eslint",
+            "--format json {files}",
+            _TYPED + _SCRIPTS,
+        ),
         (project.has(r"go\.mod"), "go", "vet ./...", ["*.go", "go.mod"]),
-        (project.has(r"Cargo\.toml"), "cargo", "check --offline --quiet --message-format short", ["*.rs", "*Cargo.toml"]),
+        (
+            project.has(r"Cargo\.toml"),
+            "cargo",
+            "check --offline --quiet --message-format short",
+            ["*.rs", "*Cargo.toml"],
+        ),
     ]
     return {
         name: Checker(f"{program} {arguments}", files)

@@ -38,7 +38,9 @@ class Report:
         if not before or not after or not after.failing or not after.failing <= before.failing:
             return False
         # TAP and Go list the tests that pass too.
-        told = re.sub(r"(?m)^\s*(ok |# Subtest|✔|✓|--- PASS|=== RUN|test .* ok$).*", "", after.output)
+        told = re.sub(
+            r"(?m)^\s*(ok |# Subtest|✔|✓|--- PASS|=== RUN|test .* ok$).*", "", after.output
+        )
         words = {*re.findall(r"\w+", told), *re.findall(r"[\w.-]*\w", told)}
         return after.reasons <= before.reasons and words.isdisjoint(self.changed_names)
 
@@ -63,7 +65,9 @@ class Report:
         if before.failed is None or after.failed is None:
             return f"tests {_count(before)} → {_count(after)}"
         fresh = len(after.failing - before.failing) if before.failed else 0
-        return f"tests {before.failed} failed → {after.failed}" + (f", {fresh} new" if fresh else "")
+        return f"tests {before.failed} failed → {after.failed}" + (
+            f", {fresh} new" if fresh else ""
+        )
 
     def text(self, limit: int) -> str:
         """The summary and all that is behind it, in about `limit` bytes."""

@@ -81,12 +81,14 @@ class Draft:
         self._save()
         return lost
 
+    def changed_names(self) -> list[str]:
+        bases = self._record.bases
+        return sorted(n for n, state in self._states().items() if not alike(state, bases[n]))
+
     def changes(self) -> list[DraftChange]:
         found = []
-        for name, base in sorted(self._record.bases.items()):
-            state, data = _file(self.view.locate(name))
-            if alike(state, base):
-                continue
+        for name in self.changed_names():
+            base, (state, data) = self._record.bases[name], _file(self.view.locate(name))
             if state and data is None:
                 raise Problem(
                     f"{name} in the draft is over {MAX_FILE_BYTES // 10**6} MB or no ordinary "
@@ -102,7 +104,8 @@ class Draft:
         for change in changes:
             new = change.new
             after = None if new.data is None else State(new.mode, storage.digest(new.data))
-            items.append((new.name, change.before, after, new.data or b""))
+            if not alike(change.before, after):  # the user may have dropped all of it
+                items.append((new.name, change.before, after, new.data or b""))
         landed = writer.write_all(items)
         emptied = {up for name, _, after, _ in items if not after for up in _parents(name)}
         for folder in sorted(emptied, reverse=True):
