@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 # One line for each failure, with its name first.
 _FAILURES = (
-    r"^(?:FAILED|ERROR) (\S+\.py(?:::\S+)?)(?: - .*)?$",  # pytest
+    r"^(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$",  # pytest
     r"^(?:FAIL|ERROR): (\w+ \(.*\))$",  # unittest
     r"^\s*not ok \d+ - (.+)$",  # TAP, and so Node's own runner
     r"^\s*✖ (.+?) \([\d.]+ms\)$",  # Node's own runner, from version 23

@@ -64,6 +64,7 @@ class Seal:
         self._kind = Seatbelt() if system.NAME == "macOS" else Bubblewrap()
         self._limit = settings.sandbox_megabytes * 10**6
         self._program = ""
+        self._jobs = Jobs(workspace.root, workspace.encoding)
         self._probing = asyncio.Lock()
         self.programs: list[str] = []
         self._reaches = Reaches(workspace.root, settings, self.programs)
@@ -119,24 +120,27 @@ class Seal:
         network: bool = False,
     ) -> Ran:
         """Run a command to its end, within the limits on time and size."""
-        seconds, jobs = self._settings.command_timeout, Jobs(view.root, view.encoding)
+        seconds = self._settings.command_timeout
         start = await self.start(view, command, network)
-        running = asyncio.create_task(jobs.run(command, seconds, on_output, start=start))
+        running = asyncio.create_task(self._jobs.run(command, seconds, on_output, start=start))
         try:
             while not (await asyncio.wait([running], timeout=_SIZE_SECONDS))[0]:
                 if await asyncio.to_thread(view.size) > self._limit:
                     return Ran(None, self._too_large(), Output())
             job, ending = running.result()
+            await job.stop()  # all that it started ends with it
         finally:
             running.cancel()
             await asyncio.wait([running])
-            await jobs.stop_all()
         if ending == "timed out":
             status = f"Timed out: killed after {seconds} s (the `command_timeout` setting)."
             return Ran(None, status, job.output)
         if await asyncio.to_thread(view.size) > self._limit:
             return Ran(None, self._too_large(), job.output)
         return Ran(job.exit_code, f"Exit code {job.exit_code}.", job.output)
+
+    async def close(self) -> None:
+        await self._jobs.stop_all()
 
     def _too_large(self) -> str:
         megabytes = self._settings.sandbox_megabytes

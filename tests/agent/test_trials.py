@@ -1,0 +1,117 @@
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from tests.calls import command, finish, write
+from tests.conftest import until
+from tests.sealing import BROKEN, FIXED, UNITTEST, WRONG, lay_out, needs_a_seal
+from workbench import events
+from workbench.agent.permissions import Decision
+
+pytestmark = needs_a_seal
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "ok", "summary"),
+    [
+        ("calc.py", FIXED, True, "tests 1 failed → 0 · no new problems"),
+        ("calc.py", WRONG, False, "tests 1 failed → 1 · no new problems"),
+        ("calc.py", FIXED.replace("-a", "a"), False, "tests 1 failed → 1, 1 new · no new problems"),
+        ("other.py", "x = 1\n", True, "tests 1 failed → 1 · no new problems"),
+        ("other.py", "x = y\n", False, "tests 1 failed → 1 · 1 new problem"),
+    ],
+)
+def test_a_trial_reports_before_a_write_lands(server, project, cli, name, content, ok, summary):
+    lay_out(project)
+    server.play(write(name, content) + finish())
+    done = cli("run", "Go.", "--trial", "--test", UNITTEST, "--approve", "writes", "--json")
+    said = [json.loads(line) for line in done.stdout.splitlines()]
+    kinds = [event["type"] for event in said]
+    trial = said[kinds.index("trial")]
+    assert (trial["ok"], trial["summary"]) == (ok, summary)
+    assert kinds.index("trial") < kinds.index("approved")
+    assert (project[name], done.returncode) == (content, 0 if ok else 1)
+    assert summary in said[kinds.index("tool_result")]["output"]
+    assert sorted(project.state()) == sorted({"calc.py", "test_calc.py", name})
+
+
+def test_the_writes_of_one_reply_are_tried_together_and_shown_with_no_terminal(
+    server, project, cli
+):
+    before = lay_out(project)
+    server.play(write("calc.py", "from sums import add, neg\n") + write("sums.py", FIXED))
+    done = cli("run", "Go.", "--trial", "--test", UNITTEST)
+    assert (done.returncode, project.state()) == (3, before)
+    assert "tests 1 failed → 0" in done.stderr
+
+
+async def test_an_answer_never_waits_and_the_model_hears_later(agent, server, project):
+    session = await agent.open()
+    await session.sandbox.choose_trials(True, "sleep 1; test ! -e a")
+    server.play(write("a", "1\n"))
+    await agent.do()
+    kinds = [type(event) for event in agent.events]
+    assert kinds.index(events.FilesChanged) < kinds.index(events.Trial)
+    assert "tests pass → fail" in server.sent()
+
+
+async def test_an_edit_in_the_review_is_tried_again(agent, server, project):
+    lay_out(project)
+    session = await agent.open()
+    await session.sandbox.choose_trials(True, UNITTEST)
+
+    async def review(review):
+        await until(lambda: agent.all(events.Trial))
+        edited = replace(review.proposal, after=FIXED)
+        await session.sandbox.try_again({review.call_id: edited})
+        await until(lambda: len(agent.all(events.Trial)) == 2)
+        assert project["calc.py"] == BROKEN
+        return Decision(True, edited=edited)
+
+    agent.answers = [review]
+    server.play(write("calc.py", WRONG))
+    await agent.do()
+    assert [trial.ok for trial in agent.all(events.Trial)] == [False, True]
+    assert "tests 1 failed → 0" in server.sent()
+
+
+async def test_nothing_is_tried_before_a_yes_and_the_yes_is_kept(agent, server, project):
+    lay_out(project)
+    server.play(write("a", "1\n"), "Done.", write("b", "1\n"))
+    await agent.do()
+    assert not agent.all(events.Trying) and "test" in await agent.session.sandbox.test_command()
+    await agent.session.sandbox.choose_trials(True, "true")
+    await agent.session.close()
+    await agent.open()
+    await agent.do()
+    assert agent.all(events.Trial)[0].summary == "tests pass · no new problems"
+
+
+@pytest.mark.parametrize("flag", [["--trial"], ["--draft"], ["--sandbox"], ["--attempts", "2"]])
+def test_with_no_seal_the_flags_are_refused(server, cli, monkeypatch, flag):
+    monkeypatch.setenv("PATH", "")
+    done = cli("run", "Go.", *flag, "--approve", "all")
+    assert (done.returncode, server.chats) == (2, []) and "setup --sandbox" in done.stderr
+    assert "no sandbox here" in cli("doctor").stdout
+
+
+async def test_an_approved_command_is_confined_unless_the_user_says(agent, server, project, tmp_path):
+    server.play(*[command(f"touch in{n} {tmp_path}/out{n}") for n in range(2)])
+    agent.answers = [
+        Decision(True),
+        lambda review: Decision(True, edited=replace(review.proposal, confined=False)),
+    ]
+    await agent.do(sandbox="on")
+    assert agent.reviews[0].proposal.confined and sorted(project.state()) == ["in0", "in1"]
+    assert [path.name for path in tmp_path.glob("out*")] == ["out1"]
+    await agent.session.undo()
+    assert not project.state()
+
+
+async def test_a_preview_shows_output_and_diff_and_changes_nothing(agent, project):
+    before = lay_out(project)
+    session = await agent.open()
+    preview = await session.sandbox.preview("sed -i 's/a - b/a + b/' calc.py; echo $((6 * 7))")
+    assert preview.output == "Exit code 0.\n42\n" and project.state() == before
+    assert [(edit.before, edit.after) for edit in preview.changes] == [(BROKEN, FIXED)]
