@@ -2,7 +2,6 @@
 
 import os
 import stat
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -11,7 +10,7 @@ from workbench.problem import Problem
 from workbench.workspace import merging
 from workbench.workspace.sandbox.views import Pending, ScratchView
 from workbench.workspace.states import MAX_FILE_BYTES, Change, State, alike, examine
-from workbench.workspace.writes import Writer
+from workbench.workspace.writes import Item, Writer
 
 RECORD = "draft.json"
 
@@ -100,19 +99,34 @@ class Draft:
 
     def land(self, changes: list[DraftChange], writer: Writer) -> list[Change]:
         """All of them or none. Raises Stale if the user has changed one since."""
-        items = []
-        for change in changes:
-            new = change.new
+        wanted = {change.new.name: change for change in changes}
+        folders = self._folders_that_go(wanted)
+        items: list[Item] = [(n, state, None, b"") for n, state in folders.items() if n not in wanted]
+        for name, change in wanted.items():
+            before, new = change.before or folders.get(name), change.new
             after = None if new.data is None else State(new.mode, storage.digest(new.data))
-            if not alike(change.before, after):  # the user may have dropped all of it
-                items.append((new.name, change.before, after, new.data or b""))
-        landed = writer.write_all(items)
-        emptied = {up for name, _, after, _ in items if not after for up in _parents(name)}
-        for folder in sorted(emptied, reverse=True):
-            with suppress(OSError):  # it still holds something of the user's
-                if not self.view.locate(folder).exists():
-                    self.view.real.confirm(folder).rmdir()
-        return landed
+            if not after and (found := examine(self.view.locate(name))[0]):
+                after = found  # a folder takes the file's place
+            if not alike(before, after):  # the user may have dropped all of it
+                items.append((name, before, after, new.data or b""))
+        return writer.write_all(items)
+
+    def _folders_that_go(self, wanted: dict[str, DraftChange]) -> dict[str, State]:
+        """Those that the view no longer has, unless they hold something that stays."""
+        real, found = self.view.real, {}
+
+        def goes(name: str) -> bool:
+            state = examine(real.locate(name))[0]
+            if not state or not state.is_folder:
+                return name in wanted
+            if name not in found and all(goes(f"{name}/{e.name}") for e in real.entries(name)):
+                found[name] = state
+            return name in found
+
+        for name in {up for name in wanted for up in (name, *_parents(name))}:
+            if self.view.locate(name).is_symlink() or not self.view.locate(name).is_dir():
+                goes(name)
+        return found
 
     def _merged(self, base: State | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
         old = self._content(base) if base and stat.S_ISREG(base.mode) else None
