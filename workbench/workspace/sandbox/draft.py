@@ -123,7 +123,7 @@ class Draft:
                 found[name] = state
             return name in found
 
-        for name in {up for name in wanted for up in (name, *_parents(name))}:
+        for name in {up for file in wanted for up in (file, *_parents(file))}:
             if self.view.locate(name).is_symlink() or not self.view.locate(name).is_dir():
                 goes(name)
         return found

@@ -1,5 +1,6 @@
 """Scratch views: the workspace as it would be after some changes, which it never sees."""
 
+import json
 import os
 import shutil
 import stat
@@ -193,7 +194,7 @@ class Clone(ScratchView):
 
     def __init__(self, real: Workspace, folder: Path) -> None:
         super().__init__(real, folder)
-        # Two empty files keep the times between which it was copied.
+        # The times of these two files enclose the copying, and the second lists what was copied.
         self._began, self._copied = folder / "began", folder / "copied"
         if not self._copied.exists():
             remove_tree(folder)
@@ -203,7 +204,7 @@ class Clone(ScratchView):
             subprocess.run(["cp", how, self.root, self.files], capture_output=True)
             if not self.files.is_dir():
                 raise Problem(f"Could not copy the workspace to {folder}. Free some disk space.")
-            self._copied.touch()
+            self._copied.write_text(json.dumps(self._stamps()))
 
     def sees_from(self) -> int:
         return self._began.stat().st_mtime_ns
@@ -213,16 +214,12 @@ class Clone(ScratchView):
         return sum(s.st_size for s in _statuses(self.files) if s.st_ctime_ns > copied)
 
     def touched(self) -> set[str]:
-        copied = self._copied.stat().st_mtime_ns
-        here = {name: (self.files / name).lstat() for name in Walk(self).files()}
-        # A file that the user made or changed since is not one that the view removed.
-        removed = {
-            name
-            for name in Walk(self.real).files()
-            if not os.path.lexists(self.files / name)
-            and (self.root / name).lstat().st_ctime_ns <= self.sees_from()
-        }
-        return removed | {name for name, status in here.items() if status.st_ctime_ns > copied}
+        then, now = json.loads(self._copied.read_text()), self._stamps()
+        return {name for name in then.keys() | now.keys() if then.get(name) != now.get(name)}
+
+    def _stamps(self) -> dict[str, list[int]]:
+        found = {name: (self.files / name).lstat() for name in Walk(self).files()}
+        return {name: [status.st_ino, status.st_ctime_ns] for name, status in found.items()}
 
 
 def remove_tree(path: Path) -> None:
