@@ -74,7 +74,8 @@ class Agent:
     async def review(self, review):
         self.reviews.append(review)
         answer = self.answers.pop(0) if self.answers else Decision(True)
-        return answer(review) if callable(answer) else answer
+        answer = answer(review) if callable(answer) else answer
+        return await answer if asyncio.iscoroutine(answer) else answer
 
     async def open(self, **settings):
         loaded = config.load(self._project.root)

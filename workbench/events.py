@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from workbench.checks.findings import Finding
 from workbench.config import Dialect
 from workbench.dialects.spec import Call
 from workbench.tools.proposals import Proposal
@@ -119,7 +120,7 @@ class Answered(_Event, frozen=True, tag="answered"):
 
 class Approved(_Event, frozen=True, tag="approved"):
     call_id: str
-    by: Literal["user", "rule"]
+    by: Literal["user", "rule", "draft"]
 
 
 class Declined(_Event, frozen=True, tag="declined"):
@@ -132,6 +133,27 @@ class FilesChanged(_Event, frozen=True, tag="files_changed"):
     call_id: str
     cause: Literal["write", "command", "undo"]
     changes: tuple[Change, ...]
+
+
+class Drafted(_Event, frozen=True, tag="drafted"):
+    """Files have changed in a draft, and not in the workspace."""
+
+    call_id: str
+    paths: tuple[str, ...]
+
+
+class DraftEnded(_Event, frozen=True, tag="draft_ended"):
+    outcome: Literal["landed", "kept", "discarded"]
+
+
+class Trial(_Event, frozen=True, tag="trial"):
+    """What the checks made of some proposals, tried together."""
+
+    call_ids: tuple[str, ...]
+    ok: bool
+    output: str
+    summary: str
+    findings: tuple[Finding, ...] = ()
 
 
 class ToolResult(_Event, frozen=True, tag="tool_result"):
@@ -232,6 +254,14 @@ class ContextUse(_Event, frozen=True, tag="context"):
     window: int
 
 
+class Trying(_Event, frozen=True, tag="trying"):
+    """A trial as far as it has got."""
+
+    call_ids: tuple[str, ...]
+    summary: str
+    findings: tuple[Finding, ...] = ()
+
+
 class Replaced(_Event, frozen=True, tag="replaced"):
     """Another history is in force, so a front end shows it afresh."""
 
@@ -239,11 +269,11 @@ class Replaced(_Event, frozen=True, tag="replaced"):
 Journalled = (
     ModelChosen | UserMessage | Nudge | Reply | Proposed | Approved | Declined | FilesChanged
     | ToolResult | CommandEnded | Notice | Compacted | Rewound | TaskEnded
-    | Shown | Pinned | TodoList | SubTaskStep | Asked | Answered
+    | Drafted | DraftEnded | Trial | Shown | Pinned | TodoList | SubTaskStep | Asked | Answered
 )  # fmt: skip
 Passing = (
     Waiting | Token | Prose | CallGrew | CallRead | Discarded | CommandOutput | ContextUse
-    | Replaced | AnswerGrew
+    | Trying | Replaced | AnswerGrew
 )  # fmt: skip
 Event = Journalled | Passing
 Listener = Callable[[Event], None]

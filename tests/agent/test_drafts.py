@@ -98,7 +98,9 @@ async def test_the_users_edits_are_merged_in(agent, server, project, when):
     def save():
         project["calc.py"] = "# mine\n" + BROKEN
 
-    server.play(write("calc.py", FIXED), Reply("Done.", before=save if when == "meanwhile" else None))
+    server.play(
+        write("calc.py", FIXED), Reply("Done.", before=save if when == "meanwhile" else None)
+    )
     agent.answers = [lambda _: save() or Decision(True)]
     await draft(agent, test_command=UNITTEST)
     assert project["calc.py"] == "# mine\n" + FIXED == agent.reviews[-1].proposal.after
@@ -115,7 +117,9 @@ def test_on_a_conflict_the_user_wins_and_no_half_lands(server, project, cli):
 
 def test_a_draft_survives_a_kill(server, project, cli):
     before = lay_out(project)
-    server.play(write("calc.py", FIXED) + command("echo 1 > made"), Reply("…", gate=threading.Event()))
+    server.play(
+        write("calc.py", FIXED) + command("echo 1 > made"), Reply("…", gate=threading.Event())
+    )
     process = subprocess.Popen([*WORKBENCH, *DRAFT], cwd=project.root, stdin=subprocess.DEVNULL)
     while len(server.chats) < 2 and process.poll() is None:
         time.sleep(0.02)

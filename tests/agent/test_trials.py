@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from tests.calls import command, finish, write
 from tests.conftest import until
 from tests.sealing import BROKEN, FIXED, UNITTEST, WRONG, lay_out, needs_a_seal
+from tests.stand_in import Reply
 from workbench import events
 from workbench.agent.permissions import Decision
 
@@ -48,8 +49,10 @@ def test_the_writes_of_one_reply_are_tried_together_and_shown_with_no_terminal(
 
 async def test_an_answer_never_waits_and_the_model_hears_later(agent, server, project):
     session = await agent.open()
-    await session.sandbox.choose_trials(True, "sleep 1; test ! -e a")
-    server.play(write("a", "1\n"))
+    await session.sandbox.choose_trials(
+        True, "until ls | grep -q go; do sleep 0.05; done; test ! -e a"
+    )
+    server.play(write("a", "1\n"), Reply("Done.", before=lambda: project.__setitem__("go", "")))
     await agent.do()
     kinds = [type(event) for event in agent.events]
     assert kinds.index(events.FilesChanged) < kinds.index(events.Trial)
@@ -96,7 +99,9 @@ def test_with_no_seal_the_flags_are_refused(server, cli, monkeypatch, flag):
     assert "no sandbox here" in cli("doctor").stdout
 
 
-async def test_an_approved_command_is_confined_unless_the_user_says(agent, server, project, tmp_path):
+async def test_an_approved_command_is_confined_unless_the_user_says(
+    agent, server, project, tmp_path
+):
     server.play(*[command(f"touch in{n} {tmp_path}/out{n}") for n in range(2)])
     agent.answers = [
         Decision(True),

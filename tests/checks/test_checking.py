@@ -68,7 +68,12 @@ async def test_a_checker_that_cannot_start_is_named(project, is_server):
 @pytest.mark.parametrize(
     ("name", "old", "new", "found"),
     [
-        ("a.py", "print(old)\n", "x = 1\nprint(old, new)\n", ["a.py:2: undefined name 'new' (names)"]),
+        (
+            "a.py",
+            "print(old)\n",
+            "x = 1\nprint(old, new)\n",
+            ["a.py:2: undefined name 'new' (names)"],
+        ),
         ("a.py", "def (\n", "def (\nx\n", []),
         ("a.json", "{}\n", "{\n,}\n", ["a.json:2:"]),
     ],
@@ -96,7 +101,10 @@ async def test_a_projects_own_ruff_is_used(project):
         ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, ""),
         ({"package.json": "[]", "go.mod": ""}, "go test ./..."),
         ({"tests/test_a.py": ""}, "python3 -m unittest discover -s tests"),
-        ({"tests/test_a.py": "", ".venv/bin/pytest": "", ".venv/bin/python": ""}, "python -m pytest -q"),
+        (
+            {"tests/test_a.py": "", ".venv/bin/pytest": "", ".venv/bin/python": ""},
+            "python -m pytest -q",
+        ),
         ({"Makefile": "all:\r\ntest: all\r\n"}, "make test"),
     ],
 )
@@ -111,7 +119,12 @@ def test_the_test_command_is_proposed_from_the_files(project, monkeypatch, files
 @pytest.mark.parametrize(
     ("output", "failing", "failed", "passed"),
     [
-        ("FAILED t.py::a[x y] - assert 1\nERROR u.py\n1 failed, 7 passed in 1s", {"t.py::a[x y]", "u.py"}, 2, 7),
+        (
+            "FAILED t.py::a[x y] - assert 1\nERROR u.py\n1 failed, 7 passed in 1s",
+            {"t.py::a[x y]", "u.py"},
+            2,
+            7,
+        ),
         ("FAIL: test_a (t.T.test_a)\nRan 3 tests in 0.0s", {"test_a (t.T.test_a)"}, 1, 2),
         ("ok 1 - a\nnot ok 2 - adds up\n# pass 1\n# fail 1", {"adds up"}, 1, 1),
         ("--- FAIL: TestSum (0.00s)\nFAIL", {"TestSum"}, 1, 0),

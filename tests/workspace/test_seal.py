@@ -166,7 +166,11 @@ asyncio.run(main())
         path = f"{Path(shutil.which('bwrap')).parent}:/usr/bin:/bin"
         environment = os.environ | {"HOME": name, "WORKBENCH_HOME": f"{name}/data", "PATH": path}
         done = subprocess.run(
-            [sys.executable, "-c", script], cwd=root, env=environment, capture_output=True, text=True
+            [sys.executable, "-c", script],
+            cwd=root,
+            env=environment,
+            capture_output=True,
+            text=True,
         )
         assert done.stdout.split()[-2:] == ["65534", "new"], done.stderr
         assert "old" not in done.stdout and (root / "a").read_text() == "old"

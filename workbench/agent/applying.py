@@ -21,6 +21,7 @@ from workbench.workspace.commands import Jobs
 from workbench.workspace.output import Output, Shelf
 from workbench.workspace.paths import Workspace
 from workbench.workspace.recording import Recording
+from workbench.workspace.sandbox.seal import Seal
 from workbench.workspace.states import Change
 from workbench.workspace.writes import Writer
 
@@ -36,6 +37,7 @@ class Applier:
     servers: dict[str, servers.Server]
     command_seconds: int
     shelf: Shelf
+    seal: Seal
 
     async def apply(
         self, call_id: str, proposal: Write | Command | StopJob | McpCall, limit: int
@@ -66,6 +68,7 @@ class Applier:
             command.command,
             min(_START_SECONDS, seconds) if command.background else seconds,
             lambda text: emit(CommandOutput(call_id, text)),
+            await self.seal.start(self.workspace, command.command) if command.confined else None,
             leave=command.background,
         )
         job.by_model = by_model

@@ -1,5 +1,7 @@
 """Getting a yes or a no for a proposal, from a rule or from the user."""
 
+from typing import Literal
+
 from workbench.agent.permissions import (
     Decision,
     Permissions,
@@ -8,21 +10,42 @@ from workbench.agent.permissions import (
     Unattended,
 )
 from workbench.agent.rules import rule_for
+from workbench.agent.trials import Trials
 from workbench.events import Approved, Declined, Listener, Notice, Proposed, new_id
-from workbench.tools.proposals import Proposal, Trust
+from workbench.tools.proposals import Command, Proposal, Trust, Write
 
 
 class Approvals:
-    def __init__(self, permissions: Permissions, reviewer: Reviewer, emit: Listener) -> None:
-        self.permissions, self._reviewer, self._emit = permissions, reviewer, emit
+    def __init__(
+        self, permissions: Permissions, trials: Trials, reviewer: Reviewer, emit: Listener
+    ) -> None:
+        self.permissions, self.trials = permissions, trials
+        self.drafting = False
+        self._reviewer, self._emit = reviewer, emit
         self._shown: dict[str, Proposal] = {}
         self._distrusted: set[Trust] = set()
 
+    def asks(self, proposal: Proposal) -> bool:
+        return not self._stays_in_draft(proposal) and not self.permissions.allows(proposal)
+
+    def _stays_in_draft(self, proposal: Proposal) -> bool:
+        return self.drafting and isinstance(proposal, Write | Command)
+
     async def decide(self, review: Review) -> Decision:
-        if not self.permissions.allows(review.proposal):
+        if self.asks(review.proposal):
             return await self._ask(review)
+        return self._pass(review, "draft" if self._stays_in_draft(review.proposal) else "rule")
+
+    async def of_draft(self, review: Review, by_rule: bool) -> Decision:
+        """For one file of a draft's last review."""
+        decision = self._pass(review, "rule") if by_rule else await self._ask(review)
+        if not decision.approved:
+            self._emit(Declined(review.call_id))
+        return decision
+
+    def _pass(self, review: Review, by: Literal["rule", "draft"]) -> Decision:
         self._show(review.call_id, review.proposal)
-        self._emit(Approved(review.call_id, "rule"))
+        self._emit(Approved(review.call_id, by))
         return Decision(True)
 
     async def offer(self, review: Review) -> Decision:

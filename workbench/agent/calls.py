@@ -17,7 +17,7 @@ from workbench.context.working_set import output_bytes
 from workbench.dialects.spec import Call
 from workbench.events import CallState, TaskEnded, ToolResult
 from workbench.problem import Problem, explain
-from workbench.tools.proposals import Command, Edit, Proposal, SecretRead, Trust
+from workbench.tools.proposals import Command, Edit, FileChange, Proposal, SecretRead, Trust
 from workbench.tools.tool import Result, ToolAccess, version
 from workbench.workspace import diffs, textfile
 from workbench.workspace.output import Output
@@ -108,7 +108,7 @@ class CallRun:
             if not merged:
                 planned = await self._planner.plan(call, access, self._aids)
             if isinstance(planned, Result):
-                if planned.offer and not self._planner.read_only:
+                if planned.offer and not (self._planner.read_only or self._approvals.drafting):
                     planned = await self._offer(call, planned, planned.offer)
                 return planned, Decision(True)
             decision = await self._decide(call, merged or planned, following)
@@ -120,7 +120,7 @@ class CallRun:
                 access.secrets_allowed = True
                 continue
             final = decision.edited or merged or planned
-            assert not isinstance(final, SecretRead | Trust)
+            assert not isinstance(final, SecretRead | Trust | FileChange)
             try:
                 result = await self._applier.apply(call.id, final, access.limit)
             except Stale as stale:
@@ -139,7 +139,7 @@ class CallRun:
             if decision.comments:
                 words = f"{told.output}\nThe user approved it, with comments:\n{decision.said}"
                 told = replace(told, output=words, warned=True)
-            return told, decision
+            return self._approvals.trials.landed(call.id, final, told), decision
 
     async def _offer(self, call: Call, result: Result, command: Proposal) -> Result:
         try:
@@ -153,9 +153,12 @@ class CallRun:
 
     async def _decide(self, call: Call, proposal: Proposal, following: list[Call]) -> Decision:
         is_news = self._later.pop(call.id, None) != proposal
-        is_reviewed = not self._approvals.permissions.allows(proposal)
-        if is_news and is_reviewed and self._planner.kind(call) == "write":
-            self._later = await self._preview(proposal, following)
+        approvals = self._approvals
+        if is_news and self._planner.kind(call) == "write" and not approvals.drafting:
+            is_reviewed = approvals.asks(proposal)
+            if is_reviewed or approvals.trials.on:
+                self._later = await self._preview(proposal, following)
+            await approvals.trials.begin({call.id: proposal, **self._later}, wait=not is_reviewed)
         return await self._approvals.decide(Review(call.id, proposal, tuple(self._later.items())))
 
     async def _preview(self, current: Proposal, following: list[Call]) -> dict[str, Proposal]:
@@ -177,7 +180,11 @@ class CallRun:
 
 def _with_notes(result: Result, planned: Proposal, final: Proposal, limit: int) -> Result:
     """Tell the model what really landed, and what is wrong with it."""
-    if isinstance(planned, Command) and isinstance(final, Command) and final != planned:
+    if (
+        isinstance(planned, Command)
+        and isinstance(final, Command)
+        and final.command != planned.command
+    ):
         note = f"The user changed the command to: {final.command}"
         return replace(result, output=f"{note}\n{result.output}", warned=True)
     if not isinstance(planned, Edit) or not isinstance(final, Edit):

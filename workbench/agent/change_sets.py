@@ -48,7 +48,9 @@ def proposal(change: DraftChange, workspace: Workspace) -> Proposal:
         fingerprint = writes.fingerprint(workspace, name)
         return Removal(name, (name,), fingerprint, old_text, warnings=tuple(warnings))
     if before and before.mode != new.mode:
-        warnings.append(f"Its mode goes from {stat.filemode(before.mode)} to {stat.filemode(new.mode)}.")
+        warnings.append(
+            f"Its mode goes from {stat.filemode(before.mode)} to {stat.filemode(new.mode)}."
+        )
     if new_text is not None and new_text != old_text and (old_text is not None or not before):
         executable = not before and bool(new.mode & stat.S_IXUSR)
         return Edit(name, old_text, new_text, executable, warnings=tuple(warnings))

@@ -10,15 +10,14 @@ from workbench.context.context import Context
 from workbench.events import Attachment, UserMessage, new_id
 from workbench.problem import Problem
 from workbench.visible import encodable
-from workbench.workspace.paths import Workspace
 
 _TEXT_SHARE = 0.85  # of the room that the fixed start of the prompt leaves
 _ATTACHED_SHARE = 0.7
 
 
 class Inbox:
-    def __init__(self, context: Context, workspace: Workspace) -> None:
-        self._context, self._workspace = context, workspace
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self.queued: list[str] = []  # typed while the model works
         self.held: list[Attachment] = []  # for the next message
         self.planning = False
@@ -38,7 +37,7 @@ class Inbox:
             )
         used = len(text.encode()) + sum(len(held.text.encode()) for held in self.held)
         named, images = await asyncio.to_thread(
-            mentions.attach, self._workspace, text, context.spare_bytes(_ATTACHED_SHARE) - used
+            mentions.attach, context.workspace, text, context.spare_bytes(_ATTACHED_SHARE) - used
         )
         if images and "vision" not in context.model.info.abilities:
             raise Problem(

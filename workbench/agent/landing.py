@@ -68,7 +68,9 @@ class Landing(Aid):
                     return f"The work is not done. Fix the cause.\n{report.text(_OUTPUT_BYTES)}"
             passes = (report.passes if changes else tests_pass) and not draft.displaced
             if self._must_pass and not passes:
-                why = f"your edit to {draft.displaced[0]} won" if draft.displaced else report.summary
+                why = (
+                    f"your edit to {draft.displaced[0]} won" if draft.displaced else report.summary
+                )
                 raise Problem(f"The draft did not pass, so nothing landed: {why}.")
             try:
                 return await self._review(changes, passes) if changes else ""
@@ -101,7 +103,7 @@ class Landing(Aid):
         timeline = self._timeline
         if tests := [change.new.name for change in changes if is_test(change.new.name)]:
             timeline.notify(f"The draft changes the tests: {', '.join(tests[:10])}.", "warning")
-        sheets, taken = list(self._proposals.items()), []
+        sheets, taken = list(self._proposals.items()), list[DraftChange]()
         by_rule = passes and self._approvals.permissions.allows(Edit("", None, ""))
         for at, (call_id, proposal) in enumerate(sheets):
             review = Review(call_id, proposal, tuple(sheets[at + 1 :]), together=True)

@@ -18,7 +18,7 @@ from workbench.agent.timeline import Timeline
 from workbench.context import briefing
 from workbench.context.context import Context
 from workbench.dialects.spec import Call
-from workbench.events import FilesChanged, TaskEnded, UserMessage
+from workbench.events import Drafted, FilesChanged, TaskEnded, UserMessage
 from workbench.models.warming import Warming
 from workbench.problem import Problem, explain
 
@@ -39,9 +39,10 @@ class Agent:
 
 
 class Task:
-    def __init__(self, agent: Agent, aids: Sequence[Aid], max_steps: int) -> None:
+    def __init__(self, agent: Agent, aids: Sequence[Aid], max_steps: int, warmer: int = 0) -> None:
+        """`warmer` asks for other sampling, as after that many retries."""
         self._agent, self._timeline, self._aids = agent, agent.timeline, aids
-        self._max_steps = max_steps
+        self._max_steps, self._warmer = max_steps, warmer
         self._watch = CallWatch()
         self._answer = ""  # the earlier parts of an answer that hit the length limit
         self._continuations = 0
@@ -49,10 +50,19 @@ class Task:
 
     async def run(self, message: UserMessage) -> TaskEnded:
         """Cancel the awaiting task to interrupt."""
+        return self.end(await self.work(message))
+
+    def end(self, ending: TaskEnded) -> TaskEnded:
+        self._timeline.emit(ending)
+        self._timeline.emit(self._agent.context.use())
+        return ending
+
+    async def work(self, message: UserMessage) -> TaskEnded:
+        """All but the event that ends it, since another attempt may follow."""
         timeline = self._timeline
         timeline.emit(message)
         try:
-            ending = await self._work()
+            ending = await self._steps()
         except asyncio.CancelledError:
             timeline.abandon_calls("The user interrupted.")
             timeline.emit(TaskEnded("interrupted", "Interrupted."))
@@ -65,11 +75,9 @@ class Task:
         except Exception as error:  # even a bug of ours should cost the task, and not the app
             timeline.abandon_calls("The task stopped.")
             ending = TaskEnded("failed", _reported(error))
-        timeline.emit(ending)
-        timeline.emit(self._agent.context.use())
         return ending
 
-    async def _work(self) -> TaskEnded:
+    async def _steps(self) -> TaskEnded:
         for _ in range(self._max_steps):
             await self._deliver_queued()
             await briefing.catch_up(self._agent.context, self._timeline.emit)
@@ -97,7 +105,7 @@ class Task:
     async def _step(self) -> TaskEnded | None:
         agent, timeline = self._agent, self._timeline
         recovery = Recovery(timeline, agent.context, agent.warming, agent.inbox.hurry)
-        attempt = await recovery.reply(warmer=self._fruitless)
+        attempt = await recovery.reply(warmer=self._warmer + self._fruitless)
         if recovery.compacted:
             self._watch.forget()
         reply = attempt.reply
@@ -127,7 +135,9 @@ class Task:
         agent, events = self._agent, self._timeline.history.events
         run, start = CallRun(agent.planner, agent.approvals, agent.applier, self._aids), len(events)
         await run.run(calls)
-        changing = {event.call_id for event in events[start:] if isinstance(event, FilesChanged)}
+        changing = {
+            event.call_id for event in events[start:] if isinstance(event, FilesChanged | Drafted)
+        }
         if changing:
             self._fruitless = 0
         if run.ending:

@@ -23,6 +23,7 @@ class Review:
     call_id: str
     proposal: Proposal
     later: tuple[tuple[str, Proposal], ...] = ()  # the writes that follow it in the same reply
+    together: bool = False  # they are a draft, which lands whole or not at all
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ class _ProjectRules(storage.Stored, kw_only=True):
 class Permissions:
     def __init__(self, root: Path, approve: Approve = "ask") -> None:
         self._file = storage.project_folder(root) / "permissions.json"
-        self._approve = approve
+        self.approve = approve
         self._for_conversation: list[Rule] = []
 
     def rules(self) -> list[tuple[Scope, Rule]]:
@@ -73,8 +74,8 @@ class Permissions:
     def allows(self, proposal: Proposal) -> bool:
         if isinstance(proposal, StopJob) and proposal.own:
             return True
-        by_flag = self._approve == "all" or (
-            self._approve == "writes" and isinstance(proposal, Write)
+        by_flag = self.approve == "all" or (
+            self.approve == "writes" and isinstance(proposal, Write)
         )
         if by_flag and not isinstance(proposal, Trust):
             return True

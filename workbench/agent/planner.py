@@ -1,6 +1,7 @@
 """From a call to a result or a proposal. Nothing here changes anything."""
 
 import asyncio
+import dataclasses
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from workbench.dialects.draft import CUT_OFF
 from workbench.dialects.spec import Call
 from workbench.mcp import servers
 from workbench.problem import Problem
-from workbench.tools.proposals import Edit, McpCall, Proposal
+from workbench.tools.proposals import Command, Edit, McpCall, Proposal
 from workbench.tools.tool import Result, Tool, ToolAccess
 from workbench.workspace import attributes
 from workbench.workspace.commands import Job
@@ -29,6 +30,7 @@ class Planner:
     servers: dict[str, servers.Server]
     tools: dict[str, Tool]
     read_only: bool = False
+    confined: bool = False  # commands are
     sub_task: Callable[[str, str], Awaitable[Result]] | None = None  # of a call id and a question
 
     def kind(self, call: Call) -> str:
@@ -47,6 +49,10 @@ class Planner:
         planned = await asyncio.to_thread(tool.plan, call.arguments, access)
         if isinstance(planned, Result) and planned.sub_task and self.sub_task:
             return await self.sub_task(call.id, planned.sub_task)
+        if self.confined and isinstance(planned, Command):
+            planned = replace(planned, confined=True)
+        if self.confined and isinstance(planned, Result) and isinstance(planned.offer, Command):
+            planned = dataclasses.replace(planned, offer=replace(planned.offer, confined=True))
         if isinstance(planned, McpCall):
             await servers.check(self.servers, planned.server, planned.tool)
         if not isinstance(planned, Edit):

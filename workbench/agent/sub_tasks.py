@@ -42,7 +42,7 @@ async def answer(agent: Agent, call_id: str, question: str) -> Result:
     }
     specs = Toolset((tool.spec for tool in tools.values()), withheld)
     context = agent.context.afresh(timeline.history, specs)
-    inbox = Inbox(context, agent.planner.workspace)
+    inbox = Inbox(context)
     inbox.hurry, name = agent.inbox.hurry, new_id()
     own = replace(
         agent,

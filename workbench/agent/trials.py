@@ -72,7 +72,9 @@ class Trials(Aid):
 
     async def checks(self) -> Checks:
         await self.seal.ready()
-        return Checks(self.seal, await asyncio.to_thread(self.test_command), self._settings.checkers)
+        return Checks(
+            self.seal, await asyncio.to_thread(self.test_command), self._settings.checkers
+        )
 
     async def begin(self, proposals: Mapping[str, Proposal], wait: bool) -> None:
         await self.stop()
@@ -113,7 +115,10 @@ class Trials(Aid):
             return
         for name, edit in edits.items():
             data = textfile.encode(edit.after, edit.path, encoding)
-            tried.proposals[name], tried.files[name] = edit, [replace(tried.files[name][0], data=data)]
+            tried.proposals[name], tried.files[name] = (
+                edit,
+                [replace(tried.files[name][0], data=data)],
+            )
         tried.report = None
         if self._running:
             self._running.cancel()
@@ -122,6 +127,8 @@ class Trials(Aid):
     def landed(self, call_id: str, proposal: Proposal, result: Result) -> Result:
         """With the last write of a set, the model hears how its trial went."""
         tried = self._set
+        if call_id not in tried.proposals:
+            return result
         tried.landed[call_id] = proposal
         if not tried.report or tried.landed != tried.proposals:
             return result
@@ -145,7 +152,9 @@ class Trials(Aid):
         if not tried.report:
             return ""
         tried.told = True
-        return "" if tried.report.ok else f"Checks of your change: {tried.report.text(_FOR_THE_MODEL)}"
+        return (
+            "" if tried.report.ok else f"Checks of your change: {tried.report.text(_FOR_THE_MODEL)}"
+        )
 
     async def stop(self) -> None:
         if self._running:

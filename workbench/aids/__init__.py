@@ -33,4 +33,6 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
     }
     if not small:  # these would hold a strong model back
         del every["examples"], every["mending"], every["coaching"]
+    if agent.approvals.drafting:  # a draft has checks of its own
+        del every["tests"]
     return [aid for name, aid in every.items() if model.profile.uses(name)]

@@ -9,7 +9,7 @@ from workbench.aids.examples import CREATE, EDIT
 from workbench.context import questions, task_names
 from workbench.context.context import Context
 from workbench.context.prompt import Style
-from workbench.events import FilesChanged, TaskEnded, ToolResult
+from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult
 
 _FINISH = "If the task is done, reply: Done."
 _NONE = "none"
@@ -44,6 +44,7 @@ class Coaching(Aid):
         if rejected := [result for result in results if result.state == "rejected"]:
             return await self._after(rejected[-1]) if finished else ""
         touched = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
+        touched |= {path for e in events if isinstance(e, Drafted) for path in e.paths}
         if not touched and (copied := [result.subject for result in results if result.unchanged]):
             return self._again(copied[-1], finished)
         if finished:
@@ -53,7 +54,7 @@ class Coaching(Aid):
     async def _after(self, rejection: ToolResult) -> str:
         """Left alone, it only promises to do better."""
         since = self._context.history.task_events
-        redone = any(isinstance(e, FilesChanged) for e in since[since.index(rejection) :])
+        redone = any(isinstance(e, FilesChanged | Drafted) for e in since[since.index(rejection) :])
         if redone or not rejection.correction or rejection.call_id in self._asked:
             return ""
         self._asked.add(rejection.call_id)

@@ -67,6 +67,11 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
             action="store_true",
             help="go on with the last conversation",
         )
+        add("--test", metavar="COMMAND", help="the test command, for this run")
+        add("--trial", action="store_true", help="try each change, sealed, before it is approved")
+        add("--draft", action="store_true", help="let the model work sealed, then review it all")
+        add("--attempts", type=_positive, metavar="N", help="draft afresh until the checks pass")
+        add("--sandbox", action="store_true", help="confine approved commands to the workspace")
         add("--resume", metavar="ID", help="go on with one from `workbench sessions`")
     if command in ("screen", "run", "doctor"):
         add("--model", metavar="M", help="default: the one used last")
@@ -87,6 +92,7 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
         )
         add("words", nargs="*", metavar="KEY=VALUE", help="for set, such as context=16384")
     if command == "setup":
+        add("--sandbox", action="store_true", help="only get the sandbox ready")
         add(
             "--model",
             metavar="M",

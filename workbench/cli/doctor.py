@@ -18,6 +18,8 @@ from workbench.models.ollama import Ollama
 from workbench.problem import Problem, explain
 from workbench.session.launch import Launch
 from workbench.visible import size
+from workbench.workspace.paths import Workspace
+from workbench.workspace.sandbox.seal import NoSeal, Seal
 
 _OLDEST = (0, 12, 6)
 
@@ -35,6 +37,7 @@ def run(options: Namespace) -> int:
     findings = _Findings()
     plan = _settings(options, findings)
     terminal.run_async(_server(plan, findings))
+    _sandbox(plan, findings)
     _terminal(findings)
     return cli.FAILED if findings.failed else cli.FINISHED
 
@@ -103,6 +106,15 @@ async def _model(client: Client, plan: Launch, findings: _Findings) -> None:
             f"It needs about {size(needed)} of {size(memory)}.",
             fix if needed > memory * profiles.MEMORY_SHARE else "",
         )
+
+
+def _sandbox(plan: Launch, findings: _Findings) -> None:
+    try:
+        program = Seal(Workspace(plan.root), plan.config.settings).probe()
+    except NoSeal as problem:
+        findings.add("sandbox", "No trials or drafts.", str(problem))
+    else:
+        findings.add("sandbox", f"{program} holds.")
 
 
 def _terminal(findings: _Findings) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from workbench import config
@@ -26,6 +27,8 @@ def launch(options: Namespace) -> Launch:
     settings = loaded.settings
     settings.dialect = options.dialect or settings.dialect
     settings.max_steps = options.max_steps or settings.max_steps
+    if getattr(options, "test", None):
+        settings.test_command, loaded.project_test_command = options.test, False
     return Launch(
         root,
         loaded,
@@ -34,3 +37,23 @@ def launch(options: Namespace) -> Launch:
         getattr(options, "resume", None) or "",
         getattr(options, "latest", False),
     )
+
+
+def launch_for_work(options: Namespace) -> Launch:
+    """For the commands that work on tasks. What needs a seal is refused where there is none."""
+    plan = replace(
+        launch(options),
+        trial=options.trial,
+        draft=options.draft or options.attempts is not None,
+        attempts=options.attempts or 1,
+        patient=options.command != "screen",
+    )
+    settings = plan.config.settings
+    if options.sandbox:
+        settings.sandbox = "on"
+    if plan.trial or plan.draft or settings.sandbox == "on":
+        from workbench.workspace.paths import Workspace
+        from workbench.workspace.sandbox.seal import Seal
+
+        Seal(Workspace(plan.root), settings).probe()
+    return plan

@@ -12,7 +12,7 @@ import msgspec
 from workbench import cli, colours, events, system
 from workbench.agent.permissions import Decision, Review, Unattended
 from workbench.cli import terminal
-from workbench.cli.options import launch
+from workbench.cli.options import launch_for_work
 from workbench.problem import Problem, UsageProblem
 from workbench.session.launch import Launch
 from workbench.session.session import Session
@@ -33,7 +33,7 @@ _CODES = {
 def run(options: Namespace) -> int:
     if not options.task.strip():
         raise UsageProblem('The task is empty. Say what to do: workbench run "add a test".')
-    plan = launch(options)
+    plan = launch_for_work(options)
     return terminal.run_async(_run(plan, options, _piped_input(plan.config.settings.encoding)))
 
 
@@ -83,6 +83,11 @@ def _piped_input(encoding: str) -> Output:
     return output
 
 
+def _shown(proposal: proposals.Proposal) -> str:
+    warnings = [f"Warning: {warning}" for warning in spelling.warnings(proposal)]
+    return "\n".join([spelling.heading(proposal), spelling.body(proposal), *warnings])
+
+
 class _Report:
     session: Session
 
@@ -108,6 +113,8 @@ class _Report:
                 terminal.note(event.text)
             case _ if self._as_json:
                 pass
+            case events.Trial():
+                terminal.note("\n".join([event.summary, *map(str, event.findings)]))
             case events.Reply() if event.calls and event.prose:
                 terminal.note(event.prose)
             case events.CommandOutput():
@@ -120,9 +127,10 @@ class _Report:
 
     async def review(self, review: Review) -> Decision:
         proposal = review.proposal
-        warnings = [f"Warning: {warning}" for warning in spelling.warnings(proposal)]
-        text = "\n".join([spelling.heading(proposal), spelling.body(proposal), *warnings])
+        text = _shown(proposal)
         if not terminal.attended():
+            if review.together:
+                text = "\n".join([text, *(_shown(later) for _, later in review.later)])
             on_stderr = self._as_json or isinstance(proposal, proposals.Trust)
             (terminal.note if on_stderr else terminal.say)(text)
             raise Unattended

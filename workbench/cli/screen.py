@@ -2,12 +2,12 @@ import gc
 import sys
 from argparse import Namespace
 
-from workbench.cli.options import launch
+from workbench.cli.options import launch_for_work
 from workbench.problem import Problem, UsageProblem
 
 
 def run(options: Namespace) -> int:
-    plan = launch(options)
+    plan = launch_for_work(options)
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise UsageProblem('The screen needs a terminal. Without one, use `workbench run "TASK"`.')
     sys.setswitchinterval(0.001)  # so that a busy thread holds up a key for less long

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from workbench.dialects.spec import Call
 from workbench.events import (
     Compacted,
+    Drafted,
     FilesChanged,
     Journalled,
     ModelChosen,
@@ -102,6 +103,8 @@ class History:
                 self._touch(event.seen)
             case FilesChanged(cause="write"):
                 self._touch([change.path for change in event.changes], True)
+            case Drafted():
+                self._touch(event.paths, True)
             case TodoList():
                 self.todo = event.items
             case Pinned():

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.context.context import Context
 from workbench.context.history import Entry, History, id_of
-from workbench.events import FilesChanged, Nudge, Reply, TaskEnded, ToolResult, UserMessage
+from workbench.events import Drafted, FilesChanged, Nudge, Reply, TaskEnded, ToolResult, UserMessage
 from workbench.models.chat import ServerProblem
 from workbench.tools import update_todo_list
 from workbench.tools.read_file import JOB_PREFIX
@@ -51,6 +51,8 @@ def _facts(context: Context) -> list[str]:
         for change in event.changes if isinstance(event, FilesChanged) else ():
             changed.pop(change.path, None)
             changed[change.path] = change.after is not None
+        for path in event.paths if isinstance(event, Drafted) else ():
+            changed[path] = context.workspace.locate(path).exists()
     if names := [name if exists else f"{name} (deleted)" for name, exists in changed.items()]:
         more = f" and {len(names) - _MAX_FILES} more" if len(names) > _MAX_FILES else ""
         facts.append(f"Files changed so far: {', '.join(names[-_MAX_FILES:])}{more}")

@@ -1,7 +1,8 @@
-"""Installing a copy of Ollama from conda-forge into our own data folder."""
+"""Installing a copy of Ollama, or another program, from conda-forge into our own data folder."""
 
 import importlib.util
 import shutil
+from pathlib import Path
 
 from workbench import storage
 from workbench.models import local_server
@@ -21,13 +22,19 @@ def require_setup_extra(module: str) -> None:
 
 async def install(progress: Progress) -> None:
     import rattler
+
+    specs = [f"ollama >={_OLDEST}"]  # on a Mac the one build uses Metal
+    if any(p.into_generic().name.normalized == "__cuda" for p in rattler.VirtualPackage.detect()):
+        specs.insert(0, f"ollama >={_OLDEST} cuda*")
+    await fetch("ollama", specs, local_server.private_folder(), progress)
+
+
+async def fetch(name: str, specs: list[str], folder: Path, progress: Progress) -> None:
+    """Install a package, by the first of the specs that suits this machine."""
+    import rattler
     from rattler import exceptions
 
-    folder, cache = local_server.private_folder(), storage.data_folder() / "downloads" / "conda"
-    machine = rattler.VirtualPackage.detect()
-    specs = [f"ollama >={_OLDEST}"]  # on a Mac the one build uses Metal
-    if any(package.into_generic().name.normalized == "__cuda" for package in machine):
-        specs.insert(0, f"ollama >={_OLDEST} cuda*")
+    cache, machine = storage.data_folder() / "downloads" / "conda", rattler.VirtualPackage.detect()
     try:
         for spec in specs:
             progress("choosing a build", 0, 0)
@@ -41,7 +48,7 @@ async def install(progress: Progress) -> None:
                 if spec == specs[-1]:
                     raise
         progress(
-            f"installing {next(r.file_name for r in records if r.name.normalized == 'ollama')}",
+            f"installing {next(r.file_name for r in records if r.name.normalized == name)}",
             0,
             0,
         )
@@ -51,6 +58,6 @@ async def install(progress: Progress) -> None:
         if not isinstance(error, Exception):
             raise
         raise Problem(
-            f"Could not install Ollama: {error}. Check the network, or get it from ollama.com."
+            f"Could not install {name}: {error}. Check the network, or install it yourself."
         ) from None
     shutil.rmtree(cache, ignore_errors=True)

@@ -14,6 +14,7 @@ from workbench.agent.loop import Agent, Task
 from workbench.agent.permissions import Decision, Permissions, Review, Reviewer
 from workbench.agent.planner import Planner
 from workbench.agent.timeline import Timeline
+from workbench.agent.trials import Trials
 from workbench.config import Config
 from workbench.context import instructions
 from workbench.context.context import Context
@@ -24,11 +25,14 @@ from workbench.mcp import servers
 from workbench.models.active import ActiveModel
 from workbench.models.warming import Warming
 from workbench.problem import Problem
+from workbench.session import drafts
+from workbench.session.drafts import Drafts
 from workbench.session.journal import Journal
 from workbench.tools import catalogue
 from workbench.tools.proposals import Trust
 from workbench.workspace.commands import Jobs
 from workbench.workspace.paths import Workspace
+from workbench.workspace.sandbox.seal import Seal
 
 _INSTRUCTIONS_SHARE, _SKILLS_SHARE = 0.4, 0.05
 
@@ -55,12 +59,15 @@ class Conversation:
             jobs.background,
         )
         tools = {tool.spec.name: tool for tool in catalogue.BUILT_IN}
+        self.trials = trials = Trials(
+            Seal(workspace, config.settings), config.settings, timeline.emit
+        )
         self.agent = Agent(
             timeline,
             context,
-            Inbox(context, workspace),
+            Inbox(context),
             Planner(context, workspace, jobs.background, self._servers, tools),
-            Approvals(permissions, partial(self._review, reviewer), timeline.emit),
+            Approvals(permissions, trials, partial(self._review, reviewer), timeline.emit),
             Applier(
                 timeline,
                 workspace,
@@ -68,10 +75,12 @@ class Conversation:
                 self._servers,
                 config.settings.command_timeout,
                 context.shelf,
+                trials.seal,
             ),
             warming,
         )
         self.agent.planner.sub_task = partial(sub_tasks.answer, self.agent)
+        self.agent.planner.confined = config.settings.sandbox == "on"
         self._prepared = False
         self.discussion: Discussion | None = None  # while a review is open
         self.set_planning(False)
@@ -111,9 +120,19 @@ class Conversation:
 
     async def work_on(self, text: str) -> TaskEnded:
         await self._start_servers()
-        helping = self._aids()
+        helping = [*self._aids(), self.trials]
         message = await self.agent.inbox.compose(text, helping)
         return await Task(self.agent, helping, self._config.settings.max_steps).run(message)
+
+    async def draft(self, text: str, attempts: int) -> TaskEnded:
+        await self._start_servers()
+        aids_for = partial(aids.for_model, config=self._config)
+        return await self.drafts.work_on(text, aids_for, self._config.settings.max_steps, attempts)
+
+    @property
+    def drafts(self) -> Drafts:
+        folder = drafts.folder_of(self.trials.seal.workspace.root, self.journal.path.stem)
+        return Drafts(self.agent, folder)
 
     def _aids(self) -> list[Aid]:
         """Fresh ones, for one task."""
@@ -182,6 +201,8 @@ class Conversation:
         self.set_planning(planner.read_only)
 
     async def close(self) -> None:
+        await self.trials.stop()
+        await self.trials.seal.close()
         await asyncio.gather(*(server.stop() for server in self._servers.values()))
         await asyncio.to_thread(self.context.indexer.stop)
         self.journal.close()

@@ -4,12 +4,13 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace as changed
 
 from workbench import storage
-from workbench.agent import change_sets
+from workbench.agent import change_sets, sub_tasks
 from workbench.agent.aid import Aid
 from workbench.agent.draft_steps import DraftApplier
 from workbench.agent.landing import Landing
@@ -25,6 +26,7 @@ from workbench.workspace.sandbox.views import remove_tree
 
 KEPT_DAYS = 30
 _OTHER_SAMPLING = 3  # as warm as a third retry
+_NEXT = "The next message goes on in it; /draft review shows it, and /draft discard drops it."
 _HINT = "You work in a copy, with no network: edits and commands need no approval."
 
 
@@ -40,15 +42,18 @@ def folder_of(root: Path, conversation: str) -> Path:
     return storage.project_folder(root) / "drafts" / conversation
 
 
-def unfinished(root: Path) -> list[str]:
-    """The conversations that have a draft, the latest last. Old ones are dropped."""
+def waiting(root: Path, conversation: str) -> str:
+    """What to say of an unfinished draft at the start. Old ones are dropped."""
     found = {}
     for record in folder_of(root, "").glob(f"*/{RECORD}"):
         found[record.parent.name] = record.stat().st_mtime
         if time.time() - found[record.parent.name] > KEPT_DAYS * 86_400:
             remove_tree(record.parent)
             del found[record.parent.name]
-    return sorted(found, key=found.__getitem__)
+    if conversation in found:
+        return f"This conversation has an unfinished draft. {_NEXT}"
+    latest = max(found, key=found.__getitem__, default="")
+    return latest and f"An earlier draft is unfinished. Go on with: workbench --resume {latest}"
 
 
 async def preview(seal: Seal, command: str) -> Preview:
@@ -67,8 +72,8 @@ async def preview(seal: Seal, command: str) -> Preview:
 class Drafts:
     """A conversation has at most one, which stays until it lands or is discarded."""
 
-    def __init__(self, agent: Agent, folder: Path, unattended: bool) -> None:
-        self._agent, self._folder, self._unattended = agent, folder, unattended
+    def __init__(self, agent: Agent, folder: Path) -> None:
+        self._agent, self._folder = agent, folder
         self._timeline, self._trials = agent.timeline, agent.approvals.trials
 
     @property
@@ -78,17 +83,17 @@ class Drafts:
     async def work_on(
         self, text: str, aids_for: Callable[[Agent], list[Aid]], max_steps: int, attempts: int
     ) -> TaskEnded:
-        agent, timeline, real = self._agent, self._timeline, self._agent.inbox.workspace
+        agent, timeline, real = self._agent, self._timeline, self._agent.context.workspace
         checks, message = await self._trials.checks(), None
         # Starting afresh would throw away the work of earlier messages.
         attempts = 1 if self.exists else attempts
         for attempt in range(1, attempts + 1):
             draft = await self._open()
-            must_pass = self._unattended or attempt < attempts
+            must_pass = agent.approvals.permissions.approve != "ask" or attempt < attempts
             landing = Landing(draft, checks, timeline, agent.approvals, must_pass=must_pass)
+            agent.approvals.drafting, agent.context.workspace = True, draft.view
             drafting = self._agent_for(draft)
             aids = [*aids_for(drafting), landing]
-            agent.approvals.drafting, agent.inbox.workspace = True, draft.view
             try:
                 message = message or await agent.inbox.compose(text, aids)
                 if not agent.context.style.brief:
@@ -96,7 +101,7 @@ class Drafts:
                 task = Task(drafting, aids, max_steps, 0 if attempt == 1 else _OTHER_SAMPLING)
                 ending = await task.work(message)
             finally:
-                agent.approvals.drafting, agent.inbox.workspace = False, real
+                agent.approvals.drafting, agent.context.workspace = False, real
                 await uninterrupted(self._settle(draft, landing))
             if ending.outcome != "failed" or attempt == attempts or landing.rejected:
                 break
@@ -134,19 +139,18 @@ class Drafts:
     def _agent_for(self, draft: Draft) -> Agent:
         agent = self._agent
         usual = {field.name: getattr(agent.applier, field.name) for field in fields(agent.applier)}
-        applier = DraftApplier(
-            **usual, draft=draft, sealed_by=self._trials.seal, approvals=agent.approvals
-        )
+        applier = DraftApplier(**usual, draft=draft, approvals=agent.approvals)
         planner = replace(agent.planner, workspace=draft.view, confined=True)
-        return replace(agent, planner=planner, applier=applier)
+        drafting = replace(agent, planner=planner, applier=applier)
+        planner.sub_task = partial(sub_tasks.answer, drafting)
+        return drafting
 
     async def _settle(self, draft: Draft, landing: Landing) -> None:
         await self._trials.stop()
         if not landing.landed and (left := await asyncio.to_thread(draft.changed_names)):
             self._timeline.emit(DraftEnded("kept"))
             self._timeline.notify(
-                f"The draft is kept, with {counted(len(left), 'changed file')}. The next message "
-                "goes on in it; /draft review shows it, and /draft discard drops it."
+                f"The draft is kept, with {counted(len(left), 'changed file')}. {_NEXT}"
             )
             return
         await asyncio.to_thread(remove_tree, self._folder)

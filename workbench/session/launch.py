@@ -14,3 +14,7 @@ class Launch:
     model: str = ""  # named on the command line, so it beats a resumed conversation's
     resume: str = ""
     latest: bool = False
+    trial: bool = False
+    draft: bool = False
+    attempts: int = 1
+    patient: bool = False  # a review waits for its trial, since it could not fill in later

@@ -29,10 +29,11 @@ from workbench.models.active import ActiveModel
 from workbench.models.chat import Fault, Json, Request, ServerProblem
 from workbench.models.warming import Warming
 from workbench.problem import Problem, explain
-from workbench.session import commit, commit_message, custom_commands, export, journal
+from workbench.session import commit, commit_message, custom_commands, drafts, export, journal
 from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
 from workbench.session.library import Library
+from workbench.session.sandbox import Sandbox
 from workbench.session.undoing import Undoing
 from workbench.threads import uninterrupted
 from workbench.tools.proposals import Command, Proposal
@@ -43,7 +44,7 @@ from workbench.workspace.paths import Workspace
 from workbench.workspace.states import State
 
 T = TypeVar("T")
-Mode = Literal["review", "plan"]
+Mode = Literal["review", "plan", "draft"]
 
 
 class Session:
@@ -59,7 +60,7 @@ class Session:
         self.settings = launch.config.settings
         self.workspace = Workspace(launch.root, self.settings.encoding)
         self.jobs = Jobs(self.workspace.root, self.settings.encoding)
-        self.mode: Mode = "review"
+        self.mode: Mode = "draft" if launch.draft else "review"
         self._stack = AsyncExitStack()
         self._client = clients.connect(launch.url)
         self._stack.push_async_callback(self._client.close)
@@ -94,6 +95,10 @@ class Session:
     @property
     def permissions(self) -> Permissions:
         return self._conversation.agent.approvals.permissions
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return Sandbox(self._conversation.trials, self._conversation.drafts, self._alone)
 
     @property
     def _context(self) -> Context:
@@ -142,11 +147,20 @@ class Session:
                     Notice("This folder has no earlier conversation, so this is a new one.")
                 )
         self._replaced(notices + (await self._conversation.resume(name) if name else []))
+        await self._open_sandbox()
         try:
             for note in await asyncio.to_thread(writes.tidy, self.workspace):
                 self._listener(Notice(note, "warning"))
         except (Problem, OSError) as error:  # the next write reports a store that cannot be used
             logging.getLogger(__name__).debug("Could not tidy the checkpoints: %r", error)
+
+    async def _open_sandbox(self) -> None:
+        trials, launch = self._conversation.trials, self._launch
+        trials.on, trials.patient = launch.trial, launch.patient
+        await asyncio.to_thread(trials.load)
+        name = self._conversation.journal.path.stem
+        if text := await asyncio.to_thread(drafts.waiting, self.workspace.root, name):
+            self._listener(Notice(text))
 
     async def connect(self) -> None:
         """Find the server, starting it if need be, and the model."""
@@ -217,6 +231,8 @@ class Session:
         try:
             if not self.model:
                 await self.connect()
+            if self.mode == "draft" or (self.mode == "review" and self._conversation.drafts.exists):
+                return await self._conversation.draft(text, self._launch.attempts)
             return await self._conversation.work_on(text)
         except asyncio.CancelledError:
             if len(self.messages) == sent:
@@ -370,6 +386,7 @@ class Session:
         self.set_mode(self.mode)
         await old.close()
         self._replaced(notices)
+        await self._open_sandbox()
         await self.use(old.context.active.info.name if old.context.active else "")
 
     async def undo(self, call_id: str = "") -> None:

@@ -38,11 +38,20 @@ class Removal(_Proposal, frozen=True, tag="removal"):
     before: str | None = None  # the text, for one text file
 
 
+class FileChange(_Proposal, frozen=True, tag="file_change"):
+    """A draft's change that no diff can show: of a binary file, a link or a mode."""
+
+    path: str
+    detail: str
+
+
 class Command(_Proposal, frozen=True, tag="command"):
     command: str
     folder: str
     background: bool = False
     seconds: int = 0  # until it is killed; 0 for the usual time, or for none in the background
+    confined: bool = False  # by the sandbox
+    network: bool = False  # it is confined, but may use the network
 
 
 class StopJob(_Proposal, frozen=True, tag="stop_job"):
@@ -70,7 +79,7 @@ class Trust(_Proposal, frozen=True, tag="trust"):
 
 
 Write = Edit | Move | Removal
-Proposal = Write | Command | StopJob | McpCall | SecretRead | Trust
+Proposal = Write | FileChange | Command | StopJob | McpCall | SecretRead | Trust
 
 
 def title(proposal: Proposal) -> str:
@@ -86,10 +95,14 @@ def title(proposal: Proposal) -> str:
             return f"Delete {path}" + (
                 "" if files == (path,) else f"/  {counted(len(files), 'file')}"
             )
+        case FileChange(path=path):
+            return f"Change {path}"
+        case Command(network=True):
+            return "Run in the draft, with the network"
         case Command(folder=folder):
             how = ", in the background" if proposal.background else ""
             limit = f", for up to {proposal.seconds:,} s" if proposal.seconds else ""
-            return f"Run in {folder}{how}{limit}"
+            return f"Run {'confined to' if proposal.confined else 'in'} {folder}{how}{limit}"
         case StopJob(number=number):
             return f"Stop job {number}"
         case McpCall(server=server):
@@ -117,5 +130,5 @@ def detail(proposal: Proposal) -> str:
             return proposal.uri or proposal.arguments
         case SecretRead(path=path):
             return f"{path} may hold passwords or keys. Its text would be sent to the model."
-        case Trust():
+        case Trust() | FileChange():
             return proposal.detail

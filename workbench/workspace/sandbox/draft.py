@@ -101,7 +101,9 @@ class Draft:
         """All of them or none. Raises Stale if the user has changed one since."""
         wanted = {change.new.name: change for change in changes}
         folders = self._folders_that_go(wanted)
-        items: list[Item] = [(n, state, None, b"") for n, state in folders.items() if n not in wanted]
+        items: list[Item] = [
+            (n, state, None, b"") for n, state in folders.items() if n not in wanted
+        ]
         for name, change in wanted.items():
             before, new = change.before or folders.get(name), change.new
             after = None if new.data is None else State(new.mode, storage.digest(new.data))

@@ -84,7 +84,7 @@ class Seal:
         """Raises NoSeal, with the cause and the next step."""
         async with self._probing:
             if not self._program:
-                self._program = await asyncio.to_thread(self._probed)
+                self._program = await asyncio.to_thread(self.probe)
 
     def view(self, folder: Path) -> ScratchView:
         """The view kept in a folder, which is made if it is new."""
@@ -118,9 +118,10 @@ class Seal:
         command: str,
         on_output: Callable[[str], None] = lambda _: None,
         network: bool = False,
+        seconds: int = 0,
     ) -> Ran:
         """Run a command to its end, within the limits on time and size."""
-        seconds = self._settings.command_timeout
+        seconds = seconds or self._settings.command_timeout
         start = await self.start(view, command, network)
         running = asyncio.create_task(self._jobs.run(command, seconds, on_output, start=start))
         try:
@@ -156,12 +157,13 @@ class Seal:
         sealing = self._kind.words(workspace, reach, self._folder, self._limit)
         return Start([program, *sealing, *words], variables, folder)
 
-    def _probed(self) -> str:
+    def probe(self) -> str:
+        """Returns the program that seals, or raises NoSeal."""
         if system.WINDOWS:
             raise NoSeal("There is no sandbox on Windows. Run Workbench under WSL to have one.")
         program = self._kind.program()
         try:
-            fault = self._probe(program) if program else "its program is not installed"
+            fault = self._fault(program) if program else "its program is not installed"
         except (OSError, subprocess.SubprocessError) as error:
             fault = explain(error)
         if fault or not program:
@@ -172,7 +174,7 @@ class Seal:
                     remove_tree(left)
         return program
 
-    def _probe(self, program: str) -> str:
+    def _fault(self, program: str) -> str:
         """What is wrong, tried on a file and a listener of our own."""
         python, name = os.path.realpath(sys.executable), f".probe-{os.urandom(6).hex()}"
         self.programs.append(python)
