@@ -123,3 +123,10 @@ def test_the_work_grows_no_faster_than_the_reply(write):
         (small, _), (large, held) = work(shape(8)), work(shape(32))
         assert large < small * 6
         assert held < LOOKAHEAD * 3
+
+
+@pytest.mark.parametrize("family", ["glm 4.7", "dsml", "minimax", "seed"])
+def test_a_value_may_quote_its_own_closing_tags(family):
+    ends = "</arg_value></tool_call>", "</parameter></invoke>", "</parameter></function>"
+    call = ("write_to_file", {"path": "a.py", "content": f"ENDS = {ends}\n"})
+    assert calls(FAMILIES[family]([call])) == [call]

@@ -122,7 +122,8 @@ def _calls_in(
             entry = entry["function"]
         if not isinstance(entry, dict):
             continue
-        if certain and len(entry) == 1 and isinstance(next(iter(entry.values())), dict):
+        is_keyed = len(entry) == 1 and isinstance(next(iter(entry.values())), dict)
+        if certain and is_keyed and not _FIRST_KEYS.intersection(entry):
             calls += entry.items()  # Apertus keys the arguments by the name
             continue
         name_key = next((key for key in _NAME_KEYS if isinstance(entry.get(key), str)), None)

@@ -109,6 +109,8 @@ def _value(cursor: Cursor, draft: Draft, parameter: Parameter, opener: Tag) -> R
             following = yield from cursor.tag(at)
             goes_on = _ends_call(following) or _starts_argument(following)
             goes_on = goes_on or bool(_named(following, _CALLS))
+            if following and _ends_call(following):  # unless the tags stand in a string
+                goes_on = (yield from cursor.peek(at + len(following.text))) not in ('"', "'")
             if not is_long or (not depth and (goes_on or not (yield from cursor.peek(at)))):
                 return "".join(pieces)
             depth = max(depth - 1, 0)
