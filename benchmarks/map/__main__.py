@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from workbench.code import index, syntax
 from workbench.context import repo_map
 from workbench.workspace.paths import Workspace
+from workbench.workspace.tree import Walk
 
 BYTES_PER_TOKEN = 3.3  # both maps are measured with this one ruler
 MAX_CHANGED = 10
@@ -41,9 +42,8 @@ def cases(root: Path, most: int, subjects: bool) -> Iterator[tuple[str, set[str]
 
 def ours(root: Path, tokens: int) -> Mapper:
     def draw(task: str) -> str:
-        present = index.stamps(workspace := Workspace(root))
-        with index.opened(workspace) as opened:
-            opened.refresh(present)
+        with index.opened(Workspace(root)) as opened:
+            opened.refresh(present := opened.survey())
             return repo_map.whole(opened, present, task, int(tokens * BYTES_PER_TOKEN))
 
     return draw
@@ -108,7 +108,7 @@ def time_only(root: Path, tokens: int) -> None:
             began = time.monotonic()
             draw(task)
             seconds.append(time.monotonic() - began)
-        files = len(index.stamps(Workspace(root)))
+        files = sum(1 for _ in Walk(Workspace(root)).files())
         size = sum(path.stat().st_size for path in Path(home).rglob("*")) / 1e6
     print(
         f"{files:,} files: first {seconds[0]:.0f} s, then {median(seconds[1:]):.2f} s; "

@@ -79,6 +79,13 @@ async def test_what_is_not_read_in_time_is_read_in_the_background(agent, shop, m
     await until(is_read)
 
 
+def test_a_walk_that_runs_out_of_time_keeps_what_is_known(shop):
+    with index.opened(Workspace(shop.root)) as opened:
+        assert opened.refresh(present := opened.survey())
+        assert opened.survey(0) == present and not opened.refresh(present)
+        assert opened.signatures("src/money.py")
+
+
 async def test_a_damaged_cache_costs_one_map(agent, shop, unhurried):
     (storage.project_folder(shop.root) / f"map-{index.FORMAT}.sqlite").write_text("junk" * 999)
     assert (await agent.do("The discounts.")).outcome == "finished"

@@ -68,12 +68,12 @@ class ProjectMap(Aid):
     def _map(self, message: UserMessage, earlier: list[str]) -> Attachment | None:
         """A later task gets only the files that fit it best and that the model has not heard of."""
         context, workspace = self._context, self._context.workspace
-        if not (present := index.stamps(workspace, _WALK_SECONDS)):
-            return None
         logs = [given.text for given in message.attachments if not given.seen]
         task = "\n".join([message.text, *logs])
         limit = min(context.spare_bytes(_MAP_SHARE), MAP_BYTES)
         with index.opened(workspace) as opened:
+            if not (present := opened.survey(_WALK_SECONDS)):
+                return None
             if context.indexer.running:
                 context.indexer.wait(_READ_SECONDS)
             elif not opened.refresh(present, _READ_SECONDS):

@@ -44,27 +44,33 @@ class Signature(msgspec.Struct, array_like=True, frozen=True):
     length: int  # in lines
 
 
-def stamps(workspace: Workspace, seconds: float = math.inf) -> dict[str, str]:
-    """The files that belong on a map, each with what tells its versions apart."""
-    found, deadline = {}, time.monotonic() + seconds
-    for name, entry in Walk(workspace):
-        with suppress(OSError):
-            if entry.is_file(follow_symlinks=False) and not is_secret(name):
-                status = entry.stat()
-                found[name] = f"{status.st_size} {status.st_mtime_ns}"
-        if len(found) >= MAX_FILES or time.monotonic() > deadline:
-            break
-    return found
-
-
 class Index:
     def __init__(self, workspace: Workspace, database: sqlite3.Connection) -> None:
         self._workspace, self._database = workspace, database
+        self._saw_all = True
+
+    def survey(self, seconds: float = math.inf) -> dict[str, str]:
+        """The files that belong on a map, each with what tells its versions apart."""
+        found, deadline = dict[str, str](), time.monotonic() + seconds
+        for name, entry in Walk(self._workspace):
+            with suppress(OSError):
+                if entry.is_file(follow_symlinks=False) and not is_secret(name):
+                    status = entry.stat()
+                    found[name] = f"{status.st_size} {status.st_mtime_ns}"
+            if len(found) >= MAX_FILES:
+                break
+            if time.monotonic() > deadline:  # the rest is taken to be as it was
+                self._saw_all = False
+                return self._known() | found
+        return found
+
+    def _known(self) -> dict[str, str]:
+        return dict(self._database.execute("SELECT name, stamp FROM files"))
 
     def refresh(self, present: Mapping[str, str], seconds: float = math.inf) -> bool:
         """Read what has changed, source files first. False if the time ran out."""
         database, deadline = self._database, time.monotonic() + seconds
-        known = dict(database.execute("SELECT name, stamp FROM files"))
+        known = self._known()
         changed = [name for name, stamp in present.items() if known.get(name) != stamp]
         changed.sort(key=syntax.has_grammar, reverse=True)
         hurried, batch, due = seconds != math.inf, [], time.monotonic() + _BATCH_SECONDS
@@ -88,7 +94,7 @@ class Index:
             if hurried and len(present) > _QUICKLY_WEIGHED:
                 return False
             self._weigh()
-        return True
+        return self._saw_all
 
     def matches(self, sought: list[str], most: int) -> dict[str, float]:
         """The files that best fit the terms, with their scores."""
@@ -194,4 +200,4 @@ if __name__ == "__main__":  # see indexer.py
         os.nice(15)
     project = Workspace(Path(sys.argv[1]), sys.argv[2])
     with opened(project, patience=30) as index:
-        index.refresh(stamps(project))
+        index.refresh(index.survey())

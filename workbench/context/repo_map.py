@@ -18,14 +18,16 @@ _FOLDERS_SHARE = 0.1
 _SIGNATURES = 5
 _HEADING = 90
 # What adds to a file's score, where the best fit of words scores 1.
-_NAMED, _FIRST_LINE, _REFERRED_TO, _SOURCE = 1.5, 1.0, 0.3, 0.15
+_NAMED, _REFERRED_TO, _SOURCE = 1.5, 0.3, 0.15
 
 
 def ranked(index: Index, present: Collection[str], task: str, only_fitting: bool) -> list[str]:
     """Best first. After those that fit the task's words come those most referred to."""
     task, weights = task[:20_000], index.weights()
     scores: dict[str, float] = {}
-    for text, share in ((task, 1.0), (task.strip().partition("\n")[0], _FIRST_LINE)):
+    shares = Counter({task.strip(): 1})
+    shares[task.strip().partition("\n")[0]] += 1  # the first line counts again
+    for text, share in shares.items():
         found = index.matches(list(terms.of_text(text))[:_MAX_TERMS], _CANDIDATES)
         best = max(found.values(), default=0.0) or 1.0
         for name, score in found.items():
