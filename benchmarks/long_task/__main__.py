@@ -35,13 +35,13 @@ class Model:
         return Reply(text)
 
     def _reply(self, prompt: str, last: str) -> str:
-        if asked := re.match(r"Summarise the work so far in under (\d+) words", last):
+        if asked := re.search(r"Summarise the work so far in under (\d+) words", last):
             self.summaries += 1
             text = " ".join(f"n{self.summaries}x{n}" for n in range(int(asked[1]) * 3 // 4))
             self.summarised += len(text)
             return text
         if not self._waiting:  # what any program must have read: the first request, each result
-            self.results += len(prompt.rpartition(self._said)[2].partition("<user>As it is now")[0])
+            self.results += len(prompt.rpartition(self._said)[2].partition("As it is now, ")[0])
         step, was_lost = self._waiting or next(self._script, None), bool(self._waiting)
         if not step:
             return "Done."
