@@ -75,6 +75,8 @@ class Layout:
         self.files.show(event, self.calls.show(event))
         if isinstance(event, events.ContextUse):
             self.status.measure(event.used, event.window)
+        elif isinstance(event, events.Trial | events.Trying):
+            self.review.show_trial(event)
         elif isinstance(event, events.ModelChosen):
             self.status.tell(model=event.model)
             self.sidebar.chosen = event

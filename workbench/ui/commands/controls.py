@@ -74,8 +74,8 @@ class Controls:
                 keys.append(f"{label('prompt_accept')} accept and go")
         for name in ("help", "models", "calls", "files", "stream"):
             keys.append(f"{label(f'app_{name}')} {name}")
-        if session.mode == "plan":
-            flags.append("plan mode")
+        if session.mode != "review":
+            flags.append(f"{session.mode} mode")
         if session.queued:
             flags.append(f"{len(session.queued)} queued")
         if running := sum(job.running for job in session.jobs.background.values()):

@@ -11,7 +11,7 @@ from workbench.models.ollama import KEEP_ALIVE_MINUTES
 from workbench.problem import Problem, nearest
 from workbench.session.typed import TypedHistory
 from workbench.ui import dialogs, themes
-from workbench.ui.commands import inspector, pins
+from workbench.ui.commands import inspector, pins, sandbox
 from workbench.ui.commands.completion import Completer
 from workbench.ui.commands.controls import Controls
 from workbench.ui.commands.going_back import GoingBack
@@ -80,6 +80,11 @@ class Commands:
             "dialect": ("Choose how calls are asked for", self.models.choose_dialect),
             "plan": ("Turn plan mode, which only reads, on or off", self._planning.toggle),
             "go": ("Accept the plan and go", self._planning.accept),
+            "draft": (
+                "Let the model work sealed, then review it all; also `review` or `discard`",
+                partial(sandbox.draft, self.controls, self.messages),
+            ),
+            "trial": ("Turn trying each change on or off", partial(sandbox.trial, self.controls)),
             "undo": ("Take back the last task's file changes", lambda _: back.undo()),
             "redo": ("Put back what undo took", back.redo),
             "retry": ("Try the last turn again; name a model to switch", back.retry),

@@ -40,6 +40,11 @@ class Viewer(Dialog[bool]):
         self._buttons.offer(self._view, [("dialog_close", "close")])
         self.reload()
 
+    def show(self, parts: Callable[[], Iterable[Part]]) -> None:
+        self._parts = parts
+        if self.is_current:
+            self.reload()
+
     def reload(self) -> None:
         self.run_worker(self._load, exclusive=True)  # type: ignore[arg-type]
 

@@ -127,6 +127,10 @@ class Chat(Pages):
                 self._todo = TodoBlock(event)
                 self.blocks.append(self._todo)
                 self.border_subtitle = Content(self._todo.progress)
+            case events.Trial(ok=True):
+                self.blocks.append(Plain(event.summary, "success", "✓ "))
+            case events.Trial():
+                self.blocks.append(Plain(event.summary, "error", "✗ "))
             case events.SubTaskStep(call=call):
                 line = f"{call.tool} {one_line(call.subject, 80)}"
                 self.blocks.append(Plain(line, "muted", f"  ↳ {SIGNS[event.state][0]} "))

@@ -116,6 +116,17 @@ class FileItem(_Entry):
         return [display] if display.diff.hunks else [*display.content()]
 
 
+class DraftItem(_Entry):
+    """A file that has changed in the draft only. The Tool calls pane has each step."""
+
+    def __init__(self, want: Callable[[_Entry], None], path: str) -> None:
+        super().__init__(want, Standing("modified"))
+        self.path, self.measured = path, True
+
+    def lines(self, width: int, palette: Palette) -> list[Text]:
+        return [self.line("◇", "primary", f"{self.path} (draft)", width, palette)]
+
+
 class Files(Listing):
     BORDER_TITLE = "Files"
     BINDINGS = [Binding("r,ctrl+z", "revert", "Revert this file", id="files_revert")]
@@ -155,6 +166,7 @@ class Files(Listing):
         self.blocks, self.top, self.following = [], (0, 0), True
         self.files: dict[str, FileItem] = {}
         self._proposals: dict[str, ProposalItem] = {}
+        self._drafted: set[str] = set()
 
     def show(self, event: events.Event, record: CallRecord | None) -> None:
         if isinstance(event, events.FilesChanged):
@@ -162,6 +174,13 @@ class Files(Listing):
                 if any(state and not state.is_folder for state in (change.before, change.after)):
                     self._file(change)
             self._watch_soon()
+        elif isinstance(event, events.Drafted):
+            new = [path for path in event.paths if path not in self._drafted]
+            self.blocks += [DraftItem(self._want, path) for path in new]
+            self._drafted.update(new)
+        elif isinstance(event, events.DraftEnded) and event.outcome != "kept":
+            self._drafted.clear()
+            self.update(item for item in self.blocks if not isinstance(item, DraftItem))
         elif isinstance(event, events.Discarded):
             for item in list(self._proposals.values()):
                 self._remove(item)

@@ -2,7 +2,8 @@
 
 from textual.content import Content
 
-from workbench.tools.proposals import Command, Edit
+from workbench.events import Trial, Trying
+from workbench.tools.proposals import Command, Edit, Write
 from workbench.ui.review import allowing
 from workbench.ui.review.sheet import Sheet
 from workbench.visible import counted
@@ -10,8 +11,20 @@ from workbench.visible import counted
 _SPLIT_COLUMNS = 100
 
 
-def buttons(sheet: Sheet, still_open: int, width: int) -> list[tuple[str, str]]:
+def buttons(
+    sheet: Sheet, still_open: int, width: int, trial: Trial | Trying | None
+) -> list[tuple[str, str]]:
     offered = [("review_approve", "approve"), ("review_reject", "reject"), ("review_ask", "ask")]
+    if isinstance(trial, Trial) and not trial.ok:
+        offered.append(("review_send_back", "send the failure back"))
+    if isinstance(trial, Trial):
+        offered.append(("review_try", "output"))
+    elif isinstance(sheet.shown, Write) and not trial:
+        offered.append(("review_try", "test it"))
+    elif isinstance(sheet.shown, Command):
+        offered.append(("review_try", "preview"))
+        if sheet.shown.confined and not sheet.shown.network:
+            offered.append(("review_unconfined", "run unconfined"))
     if sheet.display:
         offered.append(("review_comment", "comment"))
     if isinstance(sheet.shown, Edit | Command):

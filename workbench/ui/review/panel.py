@@ -3,6 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -10,16 +11,18 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from workbench.agent.permissions import Decision, Review
+from workbench.events import Trial, Trying
 from workbench.session.changed_files import is_stale
-from workbench.tools.proposals import Edit, Write
+from workbench.tools.proposals import Command, Edit, Write
 from workbench.ui import dialogs
-from workbench.ui.review import allowing, commenting, editing, labels
+from workbench.ui.review import allowing, commenting, editing, labels, trying
 from workbench.ui.review.sheet import Sheet
 from workbench.ui.review.surroundings import Surroundings
 from workbench.ui.review.typing_guard import TypingGuard
 from workbench.ui.widgets.blocks import Plain
 from workbench.ui.widgets.buttons import Buttons
 from workbench.ui.widgets.diff_view import DiffView, Part
+from workbench.ui.widgets.pages import Pages
 from workbench.visible import counted
 from workbench.workspace.paths import Workspace
 
@@ -36,6 +39,9 @@ class ReviewPanel(Vertical):
         Binding("a,ctrl+a", "allow", "Allow the like of this", id="review_allow"),
         Binding("question_mark,ctrl+g", "question", "Ask the model about this", id="review_ask"),
         Binding("number_sign,ctrl+d", "comment", "Comment on a line or hunk", id="review_comment"),
+        Binding("ctrl+t", "try", "Try it sealed, or show the trial's output", id="review_try"),
+        Binding("less_than_sign", "send_back", "Reject, with the failure", id="review_send_back"),
+        Binding("percent_sign", "unconfined", "Run it outside the sandbox", id="review_unconfined"),
         Binding("shift+up", "app.scroll_chat(-1)", "Scroll the chat up", id="review_chat_up"),
         Binding("shift+down", "app.scroll_chat(1)", "Scroll the chat down", id="review_chat_down"),
         Binding("space,ctrl+x", "drop", "Drop or take this hunk", id="review_drop"),
@@ -49,6 +55,10 @@ class ReviewPanel(Vertical):
         self._around, self._workspace = around, workspace
         self.display = False
         self.view, self._buttons = DiffView(), Buttons()
+        self._verdict = Pages(id="verdict")
+        self._verdict.can_focus = False
+        self._trial: Trial | Trying | None = None
+        self._together = False
         self.guard = TypingGuard(self.view, around, self._approve_if_waiting)
         self._sheets: dict[str, Sheet] = {}  # the set, by call id
         self._open: list[str] = []  # those not yet passed back to the loop
@@ -57,6 +67,7 @@ class ReviewPanel(Vertical):
 
     def compose(self) -> ComposeResult:
         yield self.view
+        yield self._verdict
         yield self._buttons
 
     @property
@@ -68,7 +79,7 @@ class ReviewPanel(Vertical):
         return self._sheets[self._at]
 
     async def ask(self, review: Review, session: "Session") -> Decision:
-        self._session = session
+        self._session, self._together = session, review.together
         again = review.call_id in self._sheets and review.call_id not in self._open
         if review.call_id not in self._sheets:
             self._sheets.clear()
@@ -99,6 +110,15 @@ class ReviewPanel(Vertical):
         assert sheet.decision
         return sheet.decision
 
+    @property
+    def _tried(self) -> Trial | Trying | None:
+        return self._trial if self._trial and self._at in self._trial.call_ids else None
+
+    def show_trial(self, trial: Trial | Trying) -> None:
+        self._trial = trial
+        if self.waiting:
+            self._draw(in_place=True)
+
     async def changed_on_disk(self, paths: set[str]) -> None:
         if not self.waiting:
             return
@@ -118,6 +138,9 @@ class ReviewPanel(Vertical):
         warnings = filter(None, [sheet.alert, *sheet.warnings])
         notes: list[Part] = [Plain(warning, "warning", "! ") for warning in warnings]
         notes += [Plain(f"{c.place}: {c.text}", "primary", "# ") for c in sheet.place_comments()]
+        notes += trying.place_findings(self._tried, sheet)
+        self._verdict.replace([trying.verdict(self._tried)] if self._tried else [])
+        self._verdict.refresh(layout=True)
         if cell_len(sheet.title) > self._around.chat.size.width - 16:  # a border would cut it
             notes.insert(0, Plain(sheet.title, "bold", exact=True))
         self.border_title = Content(sheet.title[:300].expandtabs(1))
@@ -126,7 +149,8 @@ class ReviewPanel(Vertical):
 
     def _label(self) -> None:
         self._buttons.offer(
-            self.view, labels.buttons(self._sheet, len(self._open), self.app.size.width)
+            self.view,
+            labels.buttons(self._sheet, len(self._open), self.app.size.width, self._tried),
         )
         self._subtitle()
 
@@ -144,6 +168,10 @@ class ReviewPanel(Vertical):
 
     def _settle(self) -> None:
         """Wake the loop if its proposal has an answer, or else show the next that has none."""
+        decision = self._sheet.decision
+        if self._together and decision and not decision.approved and not decision.edited:
+            for call_id in self._open:  # a no to one file of a draft is a no to all
+                self._sheets[call_id].decision = decision
         if self._answered and self.waiting and self._sheets[self._open[0]].decision:
             self._answered.set_result(None)
         elif self.waiting:
@@ -180,6 +208,33 @@ class ReviewPanel(Vertical):
             self._sheet.decision = None
             self.view.rebuild()
             self._label()
+            self._try_again()
+
+    def _try_again(self) -> None:
+        outcomes = {call_id: sheet.outcome() for call_id, sheet in self._sheets.items()}
+        self._around.spawn(self._session.sandbox.try_again(outcomes), self, "trial")
+
+    def action_try(self) -> None:
+        shown, sandbox, trial = self._sheet.shown, self._session.sandbox, self._tried
+        if isinstance(shown, Command):
+            self._around.spawn(trying.preview(self.app, sandbox, shown.command), self, "answer")
+        elif isinstance(trial, Trial):
+            self._around.spawn(trying.show_output(self.app, trial), self, "answer")
+        elif isinstance(shown, Write) and not trial:
+            self._around.spawn(trying.turn_on(self.app, sandbox), self, "answer")
+
+    def action_send_back(self) -> None:
+        if isinstance(trial := self._tried, Trial) and not trial.ok:
+            for call_id in self._open:  # they failed together
+                self._sheets[call_id].reject("")
+            self._sheets[self._open[0]].reject(trying.as_reason(trial))
+            self._at = self._open[0]
+            self._settle()
+
+    def action_unconfined(self) -> None:
+        if isinstance(shown := self._sheet.shown, Command) and shown.confined and not shown.network:
+            self._sheet.shown = replace(shown, confined=False)
+            self.action_approve()
 
     async def action_reject(self) -> None:
         sheet, heading = self._sheet, "Reject: the reason goes to the model (optional)"
@@ -222,6 +277,7 @@ class ReviewPanel(Vertical):
         if edited := await editing.edited(self.app, sheet.outcome(), in_place):
             await sheet.show(edited)
             self._draw()
+            self._try_again()
 
     async def _allow(self, sheet: Sheet) -> None:
         if not (chosen := await allowing.choose(self.app, sheet.shown)):

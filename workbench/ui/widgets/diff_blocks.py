@@ -68,6 +68,7 @@ class DiffDisplay:
     current: int | None = None
     dropped: set[int] = field(default_factory=set)
     remarks: dict[tuple[str, int], list[str]] = field(default_factory=dict)  # by side and line
+    findings: dict[int, list[str]] = field(default_factory=dict)  # a trial's, by new line
 
     def __post_init__(self) -> None:
         language = highlighting.language_of(self.path)
@@ -173,6 +174,10 @@ class HunkRows(Block):
                 rows += [Strip.join(pair) for pair in zip_longest(left, right, fillvalue=blank)]
             else:
                 rows += self._line(offset, self._side != "old", width, palette)
+            if self._side != "old" and offset < len(self._hunk.new):
+                for finding in self._display.findings.get(self._hunk.new[offset], ()):
+                    sign = " " * self._display.digits + "  ✗ "
+                    rows += Plain(finding, "error", sign).draw(width, palette)
             for remark in self._remarks(self._offsets if self._folded else [offset]):
                 rows += Plain(remark, "primary", " " * self._display.digits + "  # ").draw(
                     width, palette

@@ -181,8 +181,16 @@ class Overlay(ScratchView):
             covered = covered or _is_opaque(str(upper))
         return upper, None if covered else lower
 
+    def put(self, pending: Pending) -> None:
+        if pending.data is None:  # so that no folder is made only to say what it lacks
+            ups = reversed(PurePosixPath(pending.name).parents)
+            missing = next((up for up in ups if not os.path.lexists(self.locate(str(up)))), None)
+            pending = Pending(str(missing), None) if missing else pending
+        super().put(pending)
+
     def _mark_gone(self, name: str) -> None:
-        if self._layers(name)[1] and os.path.lexists(self.root / name):
+        """Also if the workspace lacks it now, since it may land while the view is in use."""
+        if (lower := self._layers(name)[1]) and lower.parent.is_dir():
             os.mknod(self.files / name, stat.S_IFCHR, 0)
 
     def _mark_fresh(self, folder: Path) -> None:
