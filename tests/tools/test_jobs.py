@@ -45,7 +45,7 @@ async def test_a_server_that_fails_to_start_is_a_failure(agent, server):
 
 async def test_a_time_out_kills_in_the_foreground_and_in_the_background(agent, server):
     server.play(
-        call("execute_command", command="sleep 60", timeout_seconds=1),
+        call("execute_command", command="sleep 60", timeout=1),
         call("execute_command", command="sleep 61", timeout_seconds=1, background="true"),
     )
     await agent.do()

@@ -28,6 +28,11 @@ _SYNONYMS = {
     "end_line": "lineend",
     "workdir": "cwd workingdirectory workingdir directory dirpath",
     "command": "cmd",
+    "background": "isbackground runinbackground",
+    "timeout_seconds": "timeout",
+    "context_lines": "context",
+    "symbol": "name symbolname",
+    "question": "prompt",
     "regex": "pattern query",
     "file_pattern": "glob include",
     "pattern": "glob globpattern filepattern query name",
@@ -136,5 +141,5 @@ class Call(Struct, frozen=True):
         if sought := self.arguments.get("regex") or self.arguments.get("pattern"):
             folder = self.arguments.get("path", "")
             return sought if folder in ("", ".") else f"{sought} in {folder}"
-        keys = ("path", "command", "tool_name", "uri", "question")
+        keys = ("symbol", "path", "command", "tool_name", "uri", "question")
         return next((self.arguments[key] for key in keys if key in self.arguments), "")
