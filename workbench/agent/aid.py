@@ -5,6 +5,7 @@ from typing import Protocol
 from workbench.context.prompt import Style
 from workbench.dialects.spec import Call
 from workbench.events import Reply, TaskEnded, UserMessage
+from workbench.models.chat import Json
 from workbench.tools.proposals import Edit
 from workbench.tools.tool import ToolAccess
 
@@ -23,6 +24,10 @@ class Aid(Protocol):
     def brief(self, message: UserMessage) -> UserMessage:
         """Add to the user's message. This runs in a thread."""
         return message
+
+    def schema(self) -> Json | None:
+        """The shape that the next reply must have. A server may ignore it."""
+        return None
 
     async def read(self, reply: Reply) -> Reply:
         """See a reply before its calls are carried out."""

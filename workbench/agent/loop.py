@@ -105,7 +105,8 @@ class Task:
     async def _step(self) -> TaskEnded | None:
         agent, timeline = self._agent, self._timeline
         recovery = Recovery(timeline, agent.context, agent.warming, agent.inbox.hurry)
-        attempt = await recovery.reply(warmer=self._warmer + self._fruitless)
+        schema = next(filter(None, (aid.schema() for aid in self._aids)), None)
+        attempt = await recovery.reply(self._warmer + self._fruitless, schema)
         if recovery.compacted:
             self._watch.forget()
         reply = attempt.reply

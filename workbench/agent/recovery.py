@@ -12,7 +12,7 @@ from workbench.agent.timeline import Timeline
 from workbench.context import compaction
 from workbench.context.context import Context
 from workbench.events import Discarded, ModelChosen, Nudge, Waiting
-from workbench.models.chat import Fault, Request, ServerProblem
+from workbench.models.chat import Fault, Json, Request, ServerProblem
 from workbench.models.warming import Warming
 from workbench.problem import Problem
 
@@ -52,7 +52,7 @@ class Recovery:
         self._malformed = constraint.follows_malformed_call(context.history.entries)
         self._schema_failed = False
 
-    async def reply(self, warmer: int) -> Attempt:
+    async def reply(self, warmer: int, schema: Json | None) -> Attempt:
         """A reply with something in it, or a Problem that says why there is none.
 
         `warmer` counts earlier replies that came to nothing.
@@ -62,7 +62,7 @@ class Recovery:
         while True:
             self.compacted |= await compaction.make_room(self._context, timeline.emit)
             timeline.emit(self._context.use())
-            request = self._request(self._failures + warmer)
+            request = self._request(self._failures + warmer, schema)
             attempt = await self._ask(request)
             reply, problem = attempt.reply, attempt.problem
             if reply.calls:  # finished calls are kept, and the model hears of the cut one
@@ -90,8 +90,10 @@ class Recovery:
             if problem and problem.fault in _PAUSES:
                 await asyncio.sleep(_PAUSES[problem.fault] * 2 ** (self._failures - 1))
 
-    def _request(self, tries: int) -> Request:
+    def _request(self, tries: int, schema: Json | None) -> Request:
         request = self._context.request()
+        if schema and not self._failures:
+            request = replace(request, schema=schema)
         if tries:  # or it tends to fail in the same way
             warmer = max(request.options.get("temperature", 0.8), min(0.2 * tries + 0.1, 0.8))
             changed = {"seed": random.randrange(2**31), "temperature": warmer}

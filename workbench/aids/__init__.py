@@ -7,6 +7,7 @@ from workbench.aids.code_blocks import CodeBlocks
 from workbench.aids.doubts import Doubts
 from workbench.aids.early_stop import EarlyStop
 from workbench.aids.examples import Examples
+from workbench.aids.file_plan import FilePlan
 from workbench.aids.handover import Handover
 from workbench.aids.mending import Mending
 from workbench.aids.project_map import FileList, ProjectMap
@@ -24,6 +25,7 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
         "examples": Examples(coached, native=model.dialect == "native"),
         "handover": Handover(context, planner.workspace, small),
         "map": FileList(context) if small else ProjectMap(context),
+        "file_plan": FilePlan(planner),
         "early_stop": EarlyStop(),
         "code_blocks": CodeBlocks(context, planner),
         "mending": Mending(context),
@@ -32,7 +34,7 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
         "tests": Testing(context, agent.approvals, agent.applier, config),
     }
     if not small:  # these would hold a strong model back
-        del every["examples"], every["mending"], every["coaching"]
+        del every["examples"], every["file_plan"], every["mending"], every["coaching"]
     if agent.approvals.drafting:  # a draft has checks of its own
         del every["tests"]
     return [aid for name, aid in every.items() if model.profile.uses(name)]
