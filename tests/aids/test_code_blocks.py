@@ -73,5 +73,5 @@ async def test_a_whole_project_a_follow_up_and_a_fix_from_a_log(agent, server, p
     assert project["schema.sql"] == "CREATE TABLE todo (id INT);\n"
     server.play(write("src/App.java", app.replace("1 / 0", "1")))
     await agent.do("java.lang.ArithmeticException: / by zero\n\tat App.<init>(App.java:2)")
-    assert agent.all(events.UserMessage)[-1].attachments[0].text == app
+    assert app in server.sent(-2)
     assert "1 / 0" not in project["src/App.java"]

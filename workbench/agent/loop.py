@@ -46,6 +46,7 @@ class Task:
         self._watch = CallWatch()
         self._answer = ""  # the earlier parts of an answer that hit the length limit
         self._continuations = 0
+        self._gained = False  # the last step changed a file, or gave what was asked for
         self._fruitless = 0  # follow-ups since a file last changed
 
     async def run(self, message: UserMessage) -> TaskEnded:
@@ -109,7 +110,7 @@ class Task:
         attempt = await recovery.reply(self._warmer + self._fruitless, schema)
         if recovery.compacted:
             self._watch.forget()
-        reply = attempt.reply
+        reply, self._gained = attempt.reply, schema is not None
         try:
             for aid in self._aids:
                 reply = await aid.read(reply)
@@ -140,7 +141,7 @@ class Task:
             event.call_id for event in events[start:] if isinstance(event, FilesChanged | Drafted)
         }
         if changing:
-            self._fruitless = 0
+            self._fruitless, self._gained = 0, True
         if run.ending:
             return run.ending
         self._watch.observe(run.results, changing)
@@ -159,7 +160,7 @@ class Task:
             if words := await aid.follow_up(ending):
                 self._timeline.nudge(words)
                 self._answer = ""
-                if ending:
+                if ending and not self._gained:
                     self._fruitless += 1
                 return True
         return False
