@@ -12,6 +12,7 @@ from pathlib import Path
 from .agents import Agent
 from .checking import verify
 from .isolation import isolate
+from .packages import fetched
 from .runner import benchmark
 from .server import serving
 from .task import Task
@@ -65,6 +66,9 @@ def main() -> int:
     parser = make_parser()
     options = parser.parse_args()
     tasks = choose(options.set or ("all" if options.verify else "seen"), options.only)
+    for task in tasks:
+        if task.package:
+            fetched(task.package)  # while there is still a network
     if options.isolate:
         isolate()
     if options.verify:

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from .packages import fetched
 from .processes import clean_environment, run_for
 from .task import Task, block
 
@@ -24,10 +25,13 @@ def check(task: Task, folder: Path) -> tuple[bool, str]:
         if not folder.is_dir():
             return False, "The project folder is gone.\n"
         copy_files(folder, scratch / "project")
+        task.restore(scratch / "project")
         environment = clean_environment(scratch / "home") | {
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
+        if task.package:
+            environment["PUBLISHED"] = str(fetched(task.package))
         words = [sys.executable, str(PROBES), block(task.check)]
         log = scratch / "log"
         status, _ = run_for(CHECK_SECONDS, words, scratch / "project", environment, log)

@@ -1,7 +1,9 @@
 """What a check may call. Run as a script, it carries out the check given as its argument."""
 
+import ast
 import importlib.util
 import json
+import os
 import re
 import subprocess
 import sys
@@ -88,6 +90,23 @@ def tests_pass(name: str) -> bool:
     print(*(result.stdout + result.stderr for result in results))
     # 5 means that the runner found no test functions, as in a file of plain asserts.
     return all(result.returncode in (0, 5) for result in results)
+
+
+def suite_passes(module: str) -> None:
+    """Looks for the last line too, since code that exits early would give status 0."""
+    done = attempt(PYTHON, "-m", "unittest", module)
+    assert done.returncode == 0 and done.stderr.endswith("\nOK\n"), done.stderr
+
+
+def keeps_names(name: str) -> None:
+    """No function or class of the package's file is gone, as after a rewrite that was cut short."""
+
+    def defined(path: Path) -> set[str]:
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+        return {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+
+    lost = defined(Path(os.environ["PUBLISHED"], name)) - defined(Path(name))
+    assert not lost, f"{name} has lost {sorted(lost)}"
 
 
 def catches(test: str, source: str, broken: str) -> None:

@@ -1,14 +1,20 @@
 """What a task is, and how its files get onto the disk."""
 
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
 from typing import Literal
 
+from .packages import fetched
+
 Kind = Literal[
     "new", "several", "edit", "long", "rename", "remove",
     "config", "markdown", "fix", "log", "unnamed", "test",
+    "language", "package", "failing", "outside",
 ]  # fmt: skip
+
+UNITTEST = "python3 -m unittest"
 
 Change = str | tuple[str, str] | None
 """A file's whole text, a pair of old and new text within it, or None to delete it."""
@@ -25,6 +31,12 @@ class Task:
     kind: Kind
     prompt: str
     files: dict[str, str] = field(default_factory=dict)
+    package: str = ""
+    """A pinned distribution whose code lies under `files`."""
+    test: str = ""
+    """The project's test command, which the agent is told."""
+    protected: tuple[str, ...] = ()
+    """Those of `files` that are put back for the check, so that editing them gains nothing."""
     named: list[str]
     """The files that the prompt names, old or new, for agents that must be handed them."""
     check: str
@@ -37,8 +49,15 @@ class Task:
 
     def lay_out(self, folder: Path) -> None:
         folder.mkdir(parents=True)
+        if self.package:
+            shutil.copytree(fetched(self.package), folder, dirs_exist_ok=True)
         for name, text in self.files.items():
             _apply(folder / name, text)
+
+    def restore(self, folder: Path) -> None:
+        for name in self.protected:
+            (folder / name).unlink(missing_ok=True)
+            _apply(folder / name, self.files[name])
 
     def solve(self, folder: Path) -> None:
         for name, change in self.solution.items():

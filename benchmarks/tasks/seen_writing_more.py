@@ -1,4 +1,4 @@
-"""Unseen tasks that ask for new files."""
+"""More seen tasks that ask for new files."""
 
 from .task import Task
 

@@ -1,4 +1,4 @@
-"""Unseen tasks that fix a bug."""
+"""More seen tasks that fix a bug."""
 
 from .task import Task
 

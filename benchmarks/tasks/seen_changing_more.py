@@ -1,4 +1,4 @@
-"""Unseen tasks that change files, small and long."""
+"""More seen tasks that change files, small and long."""
 
 from .task import Task
 
