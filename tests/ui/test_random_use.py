@@ -110,3 +110,11 @@ async def test_a_paste_is_undone_and_redone(screen, text):
             await user.press("ctrl+y")
             assert prompt.text == pasted
             await user.press("ctrl+z")
+
+
+async def test_a_click_on_text_that_has_just_gone_does_nothing(screen):
+    async with screen() as user:
+        await user.shows("Working in")
+        user.panes.chat.clear()
+        await user.click("Working in")
+        assert user.app.fault is None

@@ -203,7 +203,10 @@ class Pages(Widget, can_focus=True):
 
     def block_at(self, event: events.MouseEvent) -> int | None:
         offset = event.get_content_offset(self)
-        return self._frame[offset.y][0][0] if offset and offset.y < len(self._frame) else None
+        if not offset or offset.y >= len(self._frame):
+            return None
+        index = self._frame[offset.y][0][0]
+        return index if index < len(self.blocks) else None  # it may have gone since it was painted
 
     def show_block(self, index: int, margin: int = 0) -> None:
         """Scroll only if the block is not already in view."""
