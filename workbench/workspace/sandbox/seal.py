@@ -74,10 +74,11 @@ class Seal:
         return storage.project_folder(self.workspace.root).resolve() / "views"
 
     def show_program_of(self, command: str) -> None:
-        """Let a command of the user's own find its program, wherever that is installed."""
+        """Let a check find its program. A repository can name one, so only a `bin` is opened."""
         with suppress(ValueError, IndexError):
             program = shlex.split(command)[0]
-            if os.path.isabs(program) and program not in self.programs:
+            is_installed = Path(program).parent.name == "bin" and os.access(program, os.X_OK)
+            if os.path.isabs(program) and is_installed and program not in self.programs:
                 self.programs.append(program)
 
     async def ready(self) -> None:
