@@ -152,6 +152,7 @@ async def test_the_first_request_is_short_and_has_no_made_up_turns(agent, server
     await agent.do(dialect=dialect)
     assert [message["role"] for message in server.chats[0]["messages"]] == ["system", "user"]
     assert "run_subtask" in str(server.chats[0]) and tokens_in(server.chats[0]) < 1250
+    assert agent.all(events.ContextUse)[0].used < 1250
 
 
 @pytest.mark.parametrize("dialect", ["native", "cline"])

@@ -20,12 +20,12 @@ from workbench.models.chat import Message, NativeCall, Request
 BULK = 300  # characters from which an output or argument is worth dropping
 
 _ROLE = (
-    "You are a pair programmer in the user's project, on {system} with the {shell} shell. "
+    "You are a pair programmer in the user's project, on {system} with {shell}. "
     "Paths are relative to the project. The user reviews each change and command.\n"
     "Read a file before you change it, unless it is shown. Write complete code, no placeholders. "
     "For a new project, write all its files in one reply, with configuration, a build script and "
     "a README on features, layout, building and running.\n"
-    "Use the user's language. To answer a question, or when the work is done, reply in plain text."
+    "Use the user's language. To answer, or when done, reply in plain text."
 )
 _BRIEF_ROLE = (
     "You are a pair programmer on {system} with {shell}. Write complete code. For a new project, "

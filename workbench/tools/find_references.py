@@ -42,8 +42,8 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
 TOOL = Tool(
     ToolSpec(
         "find_references",
-        "Find the uses of a name.",
-        (Parameter("symbol"), Parameter("path", required=False)),
+        "Find a name's uses.",
+        (Parameter("symbol"), Parameter("path", required=False, listed=False)),
         synonyms="find_usages find_symbol list_code_usages",
         advanced=True,
     ),

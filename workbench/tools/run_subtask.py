@@ -12,7 +12,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
 TOOL = Tool(
     ToolSpec(
         "run_subtask",
-        "Have a read-only helper research a question.",
+        "Delegate a read-only question.",
         (Parameter("question", "text"),),
         synonyms="subtask spawn_subagent use_subagent delegate_task",
         advanced=True,
