@@ -6,18 +6,26 @@ import shlex
 import shutil
 import signal
 import sys
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from . import outside
 from .agents import Agent
 from .checking import verify
-from .isolation import isolate
+from .isolation import isolate, sandbox_fault
 from .packages import fetched
+from .results import Results
 from .runner import benchmark
 from .server import serving
 from .task import Task
 
 SETS = ("seen", "unseen")
+# The options that change a task's result, and so must not change within one results file.
+DECISIVE = (
+    "model", "agent", "program", "dialect", "set", "outside", "attempts", "no_test", "set_model",
+    "seconds", "context", "isolate",
+)  # fmt: skip
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -32,13 +40,29 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--agent",
         default="workbench",
-        help="workbench (default), aider, or a command with {prompt} {model} {host} {files}",
+        help="workbench (default), aider, or a command with {prompt} {model} {host} {files} {test}",
     )
     add("--program", metavar="PATH", help="the agent's executable (default: from PATH)")
     add("--dialect", metavar="D", help="Workbench's dialect")
     add("--set", choices=[*SETS, "all"], help="default: seen, or all with --verify")
+    add(
+        "--outside",
+        type=os.path.abspath,
+        metavar="PATH",
+        help="instead of a set: HumanEval's .jsonl(.gz), or Aider Polyglot's folder",
+    )
     add("--only", nargs="+", default=[], metavar="NAME_OR_KIND", help="just these tasks")
-    add("--seconds", type=float, default=150, help="the limit for a task (default: 150)")
+    add("--attempts", type=int, metavar="N", help="Workbench's attempts; N times the time for all")
+    add("--no-test", action="store_true", help="withhold test commands, and Exercism's tests")
+    add(
+        "--set-model",
+        nargs="+",
+        default=[],
+        metavar="KEY=VALUE",
+        help="as for `workbench models set`; aider takes think=on and think=off",
+    )
+    add("--seconds", type=float, help="the limit for a task (default: by the model's speed)")
+    add("--results", type=Path, metavar="FILE", help="add a JSON line a task, and resume from it")
     add("--context", type=int, default=8192, help="for agents that choose none (default: 8192)")
     add("--keep", type=Path, metavar="DIR", help="save each task's files, output and replies")
     add("--ollama", default="ollama", metavar="PATH", help="Ollama's executable")
@@ -47,12 +71,16 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def choose(which: str, only: list[str]) -> list[Task]:
-    tasks: list[Task] = []
-    for name in SETS if which == "all" else [which]:
-        tasks += import_module(f".{name}", __package__).TASKS
+def gather(options: argparse.Namespace) -> list[Task]:
+    if options.outside:
+        return outside.load(Path(options.outside), hide_tests=options.no_test)
+    names = SETS if options.set == "all" else [options.set]
+    return [task for name in names for task in import_module(f".{name}", __package__).TASKS]
+
+
+def choose(tasks: list[Task], only: list[str]) -> list[Task]:
     if unknown := set(only) - {word for task in tasks for word in (task.name, task.kind)}:
-        raise SystemExit(f"No such task or kind in {which}: {', '.join(sorted(unknown))}")
+        raise SystemExit(f"No such task or kind: {', '.join(sorted(unknown))}")
     return [task for task in tasks if not only or task.name in only or task.kind in only]
 
 
@@ -65,7 +93,16 @@ def locate(program: str) -> str:
 def main() -> int:
     parser = make_parser()
     options = parser.parse_args()
-    tasks = choose(options.set or ("all" if options.verify else "seen"), options.only)
+    if options.set and options.outside:
+        parser.error("give --set or --outside, not both")
+    if any(number is not None and number <= 0 for number in (options.attempts, options.seconds)):
+        parser.error("--attempts and --seconds take a number above 0")
+    if not options.outside:
+        options.set = options.set or ("all" if options.verify else "seen")
+    tasks = choose(gather(options), options.only)
+    outside.require_programs(tasks)
+    if options.no_test:
+        tasks = [replace(task, test="") for task in tasks]
     for task in tasks:
         if task.package:
             fetched(task.package)  # while there is still a network
@@ -79,15 +116,31 @@ def main() -> int:
         parser.error("--agent takes workbench, aider, or a command that holds {prompt}")
     if options.agent == "aider" and not options.isolate:
         parser.error("aider calls out when it starts, so it needs --isolate")
-    program = locate(options.program or shlex.split(options.agent)[0])
-    agent = Agent(options.agent, program, options.model, options.dialect, options.context)
+    taken = {"think=on", "think=off"} if options.agent == "aider" else set()
+    if options.agent != "workbench" and (extra := set(options.set_model) - taken):
+        parser.error(f"this agent cannot be given {', '.join(sorted(extra))}")
+    if options.agent == "workbench" and (fault := sandbox_fault()):
+        if options.attempts:
+            raise SystemExit(f"--attempts needs the sandbox: {fault}")
+        print(f"Workbench will have no sandbox: {fault}", file=sys.stderr)
+    options.program = locate(options.program or shlex.split(options.agent)[0])
+    agent = Agent(
+        options.agent,
+        options.program,
+        options.model,
+        options.dialect,
+        options.context,
+        options.attempts,
+        tuple(options.set_model),
+    )
+    results = Results(options.results, {key: getattr(options, key) for key in DECISIVE})
     # Ollama and the agent have their own process groups, and would outlive a plain death.
     for how in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(how) != signal.SIG_IGN:
             signal.signal(how, signal.default_int_handler)
     try:
         with serving(locate(options.ollama), options.context) as port:
-            benchmark(tasks, agent, port, options.seconds, options.keep)
+            benchmark(tasks, agent, port, options.seconds, options.keep, results)
     except KeyboardInterrupt:
         return 130
     return 0

@@ -3,8 +3,11 @@
 import json
 import re
 import shlex
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+import tomlkit
 
 from .processes import clean_environment
 
@@ -29,6 +32,26 @@ class Agent:
     model: str
     dialect: str | None
     context: int
+    attempts: int | None = None
+    model_settings: tuple[str, ...] = ()
+    """KEY=VALUE, as `workbench models set` takes them."""
+
+    def prepare(self, host: str, home: Path, test: str = "") -> None:
+        """Sets Workbench up as its user would have, before the clock starts."""
+        if self.name != "workbench":
+            return
+        environment = self.environment(host, home)
+        if test:  # in the settings, which every release reads
+            settings = Path(environment["WORKBENCH_HOME"], "settings.toml")
+            settings.parent.mkdir(exist_ok=True)
+            settings.write_text(tomlkit.dumps({"test_command": test}), "utf-8")
+        if self.model_settings:
+            words = [self.program, "models", "set", self.model, *self.model_settings]
+            done = subprocess.run(
+                words, cwd=home, env=environment, input="", capture_output=True, text=True
+            )
+            if done.returncode:
+                raise SystemExit(f"Workbench refused --set-model:\n{done.stdout}{done.stderr}")
 
     def environment(self, host: str, home: Path) -> dict[str, str]:
         environment = clean_environment(home) | {
@@ -46,26 +69,40 @@ class Agent:
             }
         return environment
 
-    def command(self, prompt: str, files: list[str], host: str, home: Path) -> list[str]:
+    def command(
+        self, prompt: str, files: list[str], host: str, home: Path, test: str = ""
+    ) -> list[str]:
         if self.name == "workbench":
             options = ["--model", self.model, "--approve", "all", "--json"]
-            dialect = ["--dialect", self.dialect] if self.dialect else []
-            return [self.program, "run", prompt, *options, *dialect]
+            if self.dialect:
+                options += ["--dialect", self.dialect]
+            if self.attempts:
+                options += ["--attempts", str(self.attempts)]
+                if test:
+                    options += ["--test", test]
+            return [self.program, "run", prompt, *options]
         if self.name == "aider":
-            return [self.program, *self.aider_options(home), "--message", prompt, *files]
-        values = {"prompt": prompt, "model": self.model, "host": host}
+            options = self.aider_options(home)
+            if test:
+                options += ["--test-cmd", test, "--auto-test"]
+            return [self.program, *options, "--message", prompt, *files]
+        values = {"prompt": prompt, "model": self.model, "host": host, "test": test}
         words = [self.program]
         for word in shlex.split(self.name)[1:]:
             # One pass, since a prompt may hold braces of its own.
-            filled = re.sub(r"\{(prompt|model|host)\}", lambda found: values[found[1]], word)
+            filled = re.sub(r"\{(prompt|model|host|test)\}", lambda found: values[found[1]], word)
             words += files if word == "{files}" else [filled]
         return words
 
     def aider_options(self, home: Path) -> list[str]:
         model = f"ollama_chat/{self.model}"
+        extra = {"num_ctx": self.context}
+        for setting, think in (("think=off", False), ("think=on", True)):
+            if setting in self.model_settings:
+                extra["think"] = think
         # Left alone, it sizes the context anew for each request, and each size reloads the model.
         # This entry adds to a model's built-in settings, where one by name would replace them.
-        settings = [{"name": "aider/extra_params", "extra_params": {"num_ctx": self.context}}]
+        settings = [{"name": "aider/extra_params", "extra_params": extra}]
         metadata = {
             "max_tokens": self.context,
             "max_input_tokens": self.context,

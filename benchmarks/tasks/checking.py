@@ -9,23 +9,27 @@ from .packages import fetched
 from .processes import clean_environment, run_for
 from .task import Task, block
 
-CHECK_SECONDS = 30
 PROBES = Path(__file__).with_name("probes.py")
 
 
 def copy_files(source: Path, target: Path) -> None:
     # Stale bytecode could stand in for a file that was edited within the same second.
-    shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    # CMake refuses a cache that was made in another folder.
+    stale = shutil.ignore_patterns("__pycache__", "CMakeCache.txt", "CMakeFiles")
+    shutil.copytree(source, target, symlinks=True, ignore=stale)
 
 
 def check(task: Task, folder: Path) -> tuple[bool, str]:
     """Works on a copy, since checks compile programs and break code on purpose."""
     with TemporaryDirectory() as name:
-        scratch = Path(name)
+        scratch, project = Path(name), Path(name, "work", task.folder)
         if not folder.is_dir():
             return False, "The project folder is gone.\n"
-        copy_files(folder, scratch / "project")
-        task.restore(scratch / "project")
+        copy_files(folder, project)
+        try:
+            task.restore(project)
+        except OSError as error:
+            return False, f"The tests cannot be put back: {error}\n"
         environment = clean_environment(scratch / "home") | {
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
@@ -34,7 +38,7 @@ def check(task: Task, folder: Path) -> tuple[bool, str]:
             environment["PUBLISHED"] = str(fetched(task.package))
         words = [sys.executable, str(PROBES), block(task.check)]
         log = scratch / "log"
-        status, _ = run_for(CHECK_SECONDS, words, scratch / "project", environment, log)
+        status, _ = run_for(task.check_seconds, words, project, environment, log)
         late = "The check ran out of time.\n" if status is None else ""
         return status == 0, log.read_text("utf-8", "replace") + late
 
@@ -42,7 +46,7 @@ def check(task: Task, folder: Path) -> tuple[bool, str]:
 def flaws(task: Task) -> list[str]:
     found = [f"the prompt lacks {name}" for name in task.named if name not in task.prompt]
     with TemporaryDirectory() as name:
-        folder = Path(name, "project")
+        folder = Path(name, task.folder)
         task.lay_out(folder)
         if check(task, folder)[0]:
             found.append("the check passes on the starting files")

@@ -8,6 +8,17 @@ import sys
 MARK = "BENCHMARK_ISOLATED"
 
 
+def sandbox_fault() -> str:
+    """Why Workbench could not run checks. A fresh home has no bubblewrap of its own."""
+    if sys.platform != "linux":
+        return ""
+    if not (program := shutil.which("bwrap")):
+        return "bwrap is not on the PATH. Add the folder that holds it."
+    words = [program, "--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "true"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    return f"{program} does not work here. {done.stderr.strip()}" if done.returncode else ""
+
+
 def isolate() -> None:
     """Starts the program again under `unshare`, and returns only in there."""
     search = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])

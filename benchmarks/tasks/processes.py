@@ -9,13 +9,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 GRACE_SECONDS = 2
-INHERITED = ("PATH", "PYTHONPATH", "LANG", "LC_ALL", "JAVA_HOME")
+INHERITED = ("PATH", "PYTHONPATH", "LANG", "LC_ALL", "JAVA_HOME", "NODE_PATH")
+# Toolchains and their downloads, which a fresh home would hide.
+TOOL_HOMES = {"RUSTUP_HOME": ".rustup", "CARGO_HOME": ".cargo", "GRADLE_USER_HOME": ".gradle"}
 
 
 def clean_environment(home: Path) -> dict[str, str]:
     """Leaves out the caller's settings, keys and proxies, which would change the result."""
     home.mkdir(parents=True, exist_ok=True)
-    return {key: os.environ[key] for key in INHERITED if key in os.environ} | {"HOME": str(home)}
+    usual = {key: Path.home() / name for key, name in TOOL_HOMES.items()}
+    tools = {key: str(path) for key, path in usual.items() if path.is_dir()}
+    inherited = {key: os.environ[key] for key in (*INHERITED, *TOOL_HOMES) if key in os.environ}
+    return tools | inherited | {"HOME": str(home)}
 
 
 @contextmanager

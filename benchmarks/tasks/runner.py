@@ -2,26 +2,20 @@
 
 import shutil
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from .agents import Agent
 from .checking import check, copy_files
-from .exchange import Exchange, Json
+from .exchange import Json
+from .limit import measure
 from .processes import run_for, started
 from .proxy import proxied
+from .results import Result, Results, describe, summary
 from .server import load
 from .task import Task
 
 REHEARSAL_SECONDS = 120
-
-
-@dataclass(frozen=True)
-class Result:
-    passed: bool
-    seconds: float
-    exchanges: list[Exchange]
 
 
 def rehearse(agent: Agent, port: int) -> Json:
@@ -29,6 +23,7 @@ def rehearse(agent: Agent, port: int) -> Json:
     with TemporaryDirectory() as name, proxied(port, generate=False) as proxy:
         home, folder, log = Path(name, "home"), Path(name, "project"), Path(name, "log")
         folder.mkdir()
+        agent.prepare(proxy.url, home)
         environment = agent.environment(proxy.url, home)
         words = agent.command("Say hello.", [], proxy.url, home)
         deadline = time.monotonic() + REHEARSAL_SECONDS
@@ -43,12 +38,13 @@ def rehearse(agent: Agent, port: int) -> Json:
 
 def attempt(task: Task, agent: Agent, port: int, limit: float, keep: Path | None) -> Result:
     with TemporaryDirectory() as name:
-        home, folder, log = Path(name, "home"), Path(name, "project"), Path(name, "log")
+        home, folder, log = Path(name, "home"), Path(name, "work", task.folder), Path(name, "log")
         task.lay_out(folder)
         with proxied(port) as proxy:
+            agent.prepare(proxy.url, home, task.test)
             environment = agent.environment(proxy.url, home)
-            words = agent.command(task.message, task.named, proxy.url, home)
-            _, seconds = run_for(limit, words, folder, environment, log)
+            words = agent.command(task.message, task.named, proxy.url, home, task.test)
+            status, seconds = run_for(limit, words, folder, environment, log)
         passed, verdict = check(task, folder)
         if keep:
             kept = keep / task.name
@@ -60,27 +56,37 @@ def attempt(task: Task, agent: Agent, port: int, limit: float, keep: Path | None
             (kept / "check.txt").write_text(verdict + ("pass\n" if passed else "FAIL\n"), "utf-8")
             replies = (each.describe(number) for number, each in enumerate(proxy.exchanges, 1))
             (kept / "replies.txt").write_text("".join(replies), "utf-8", "replace")
-    return Result(passed, seconds, proxy.exchanges)
-
-
-def row(name: str, kind: str, verdict: str, results: list[Result]) -> str:
-    exchanges = [exchange for result in results for exchange in result.exchanges]
-    about = "~" if any(exchange.estimated for exchange in exchanges) else ""
-    read = f"{about}{sum(exchange.read for exchange in exchanges)}"
-    return (
-        f"{name:<24} {kind:<8} {verdict:>5} {sum(result.seconds for result in results):7.1f} s"
-        f" {len(exchanges):3} requests {read:>7} read"
-        f" {sum(exchange.written for exchange in exchanges):6} written"
+    return Result(
+        task=task.name,
+        kind=task.kind,
+        passed=passed,
+        exit_code=status,
+        seconds=round(seconds, 2),
+        limit=limit,
+        requests=len(proxy.exchanges),
+        read=sum(exchange.read for exchange in proxy.exchanges),
+        estimated=any(exchange.estimated for exchange in proxy.exchanges),
+        written=sum(exchange.written for exchange in proxy.exchanges),
     )
 
 
-def benchmark(tasks: list[Task], agent: Agent, port: int, limit: float, keep: Path | None) -> None:
+def benchmark(
+    tasks: list[Task],
+    agent: Agent,
+    port: int,
+    limit: float | None,
+    keep: Path | None,
+    results: Results,
+) -> None:
     first_request = rehearse(agent, port)
-    results = []
+    if results.done:  # one run has one limit, however often it was interrupted
+        limit = next(iter(results.done.values())).limit
+    if limit is None:
+        limit = measure(port, agent.model, first_request) * (agent.attempts or 1)
+    print(f"Each task has {limit:g} s.", flush=True)
     for task in tasks:
-        load(port, agent.model, first_request)  # each time, as the last run may have unloaded it
-        result = attempt(task, agent, port, limit, keep)
-        results.append(result)
-        print(row(task.name, task.kind, "pass" if result.passed else "FAIL", [result]), flush=True)
-    passes = sum(result.passed for result in results)
-    print(row("total", "", f"{passes}/{len(results)}", results), flush=True)
+        if task.name not in results.done:
+            load(port, agent.model, first_request)  # the last run may have unloaded it
+            results.add(attempt(task, agent, port, limit, keep))
+        print(describe(results.done[task.name]), flush=True)
+    print(summary([results.done[task.name] for task in tasks]), flush=True)

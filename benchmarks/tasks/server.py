@@ -48,12 +48,16 @@ def _answers(port: int) -> bool:
     return False
 
 
+def loading(model: str, like: Json) -> Json:
+    """The options of an agent's own request, since other options mean a reload."""
+    shared = {key: like[key] for key in ("options", "shift", "truncate") if key in like}
+    return shared | {"model": model}
+
+
 def load(port: int, model: str, like: Json) -> None:
-    """Loads with the options of an agent's own request, since other options mean a reload."""
-    body = {key: like[key] for key in ("options", "shift", "truncate") if key in like}
     response = httpx.post(
         f"http://{LOOPBACK}:{port}/api/chat",
-        json=body | {"model": model},
+        json=loading(model, like),
         timeout=LOAD_SECONDS,
         trust_env=False,
     )

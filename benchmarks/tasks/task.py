@@ -4,20 +4,16 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
-from typing import Literal
 
 from .packages import fetched
 
-Kind = Literal[
-    "new", "several", "edit", "long", "rename", "remove",
-    "config", "markdown", "fix", "log", "unnamed", "test",
-    "language", "package", "failing", "outside",
-]  # fmt: skip
-
 UNITTEST = "python3 -m unittest"
 
-Change = str | tuple[str, str] | None
-"""A file's whole text, a pair of old and new text within it, or None to delete it."""
+Content = str | bytes | Path
+"""Text that may be indented, exact bytes, or a file to copy."""
+
+Change = Content | tuple[str, str] | None
+"""A file's whole content, a pair of old and new text within it, or None to delete it."""
 
 
 def block(text: str) -> str:
@@ -28,19 +24,23 @@ def block(text: str) -> str:
 @dataclass(frozen=True, kw_only=True)
 class Task:
     name: str
-    kind: Kind
+    kind: str
     prompt: str
-    files: dict[str, str] = field(default_factory=dict)
+    files: dict[str, Content] = field(default_factory=dict)
     package: str = ""
     """A pinned distribution whose code lies under `files`."""
     test: str = ""
     """The project's test command, which the agent is told."""
     protected: tuple[str, ...] = ()
     """Those of `files` that are put back for the check, so that editing them gains nothing."""
+    hidden: tuple[str, ...] = ()
+    """Those of `protected` that the agent does not get."""
+    folder: str = "project"
     named: list[str]
     """The files that the prompt names, old or new, for agents that must be handed them."""
     check: str
     """Python that runs in the finished folder, with the names of `probes` at hand."""
+    check_seconds: float = 30
     solution: dict[str, Change]
 
     @property
@@ -51,8 +51,9 @@ class Task:
         folder.mkdir(parents=True)
         if self.package:
             shutil.copytree(fetched(self.package), folder, dirs_exist_ok=True)
-        for name, text in self.files.items():
-            _apply(folder / name, text)
+        for name, content in self.files.items():
+            if name not in self.hidden:
+                _apply(folder / name, content)
 
     def restore(self, folder: Path) -> None:
         for name in self.protected:
@@ -71,4 +72,7 @@ def _apply(path: Path, change: Change) -> None:
         path.write_text(path.read_text("utf-8").replace(*change), "utf-8")
     else:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(block(change), "utf-8")
+        if isinstance(change, Path):
+            shutil.copy(change, path)
+        else:
+            path.write_bytes(change if isinstance(change, bytes) else block(change).encode())
