@@ -1,11 +1,10 @@
 """The checks that need no set-up and run nothing: syntax, and Python's undefined names."""
 
-import ast
 import re
 import warnings
 
 from workbench.checks.findings import Finding, new_among
-from workbench.code import syntax
+from workbench.code import python_pieces, syntax
 
 CHECKERS = ("syntax", "names")
 
@@ -28,7 +27,7 @@ def _undefined_names(name: str, text: str) -> list[Finding]:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            said = checker.Checker(ast.parse(text), name).messages
+            said = checker.Checker(python_pieces.parse(text), name).messages
     except (SyntaxError, ValueError, RecursionError):  # it is newer than the Python that runs us
         return []
     return [

@@ -2,20 +2,22 @@
 
 import ast
 import builtins
+import re
 import symtable
 import sys
-import warnings
 from pathlib import PurePosixPath
 
-from workbench.code import grafts, syntax
+from workbench.code import grafts, python_pieces, syntax
+
+_POSTPONED = re.compile(r"(?m)^from __future__ import (\([^)]*|.*)\bannotations\b")
 
 
 def completed(path: str, text: str, old: str, modules: dict[str, str]) -> str:
     """Names are looked for in the standard library, and in those `modules` that lie beside it."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            missing = _undefined(symtable.symtable(text, path, "exec"))
-            tree = ast.parse(text)
+        if not (missing := _undefined(_scopes(path, text))):
+            return text
+        tree = python_pieces.parse(text)
     except (SyntaxError, ValueError, RecursionError):
         return text
     if "import *" in text:
@@ -36,15 +38,25 @@ def completed(path: str, text: str, old: str, modules: dict[str, str]) -> str:
     return grafts.with_imports(text, imports)
 
 
-def _undefined(module: symtable.SymbolTable) -> set[str]:
+def _scopes(path: str, text: str) -> list[symtable.SymbolTable]:
+    def read(piece: str) -> symtable.SymbolTable:
+        if postponed and piece.startswith("\n") and not _POSTPONED.search(piece):
+            piece = f"from __future__ import annotations{piece}"
+        return symtable.symtable(piece, path, "exec")
+
+    postponed = _POSTPONED.search(text)  # which holds for the later pieces too
+    return python_pieces.each(read, text)
+
+
+def _undefined(modules: list[symtable.SymbolTable]) -> set[str]:
     used: set[str] = set()
     bound = set(dir(builtins))
-    tables = [module]
+    tables = modules[:]
     while tables:
         table = tables.pop()
         tables += table.get_children()
         for symbol in table.get_symbols():
-            if table is module or symbol.is_global():
+            if table.get_type() == "module" or symbol.is_global():
                 defined = symbol.is_assigned() or symbol.is_imported()
                 (bound if defined else used).add(symbol.get_name())
     return used - bound

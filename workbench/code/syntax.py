@@ -5,13 +5,12 @@ import importlib
 import json
 import re
 import tomllib
-import warnings
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from workbench.code import downgrades
+from workbench.code import downgrades, python_pieces
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -172,8 +171,7 @@ def _source_fault(grammar: str, text: str) -> str:
 def _python_fault(text: str) -> str:
     """From Python's own parser, since tree-sitter lets wrong indentation pass."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(text)
+        python_pieces.each(lambda piece: bool(ast.parse(piece)), text)  # keeps no tree
     except SyntaxError as error:
         if not re.match(r"\w+ unpacking cannot be used in .*comprehension", error.msg):  # 3.15 can
             return f"line {error.lineno}: {error.msg}"

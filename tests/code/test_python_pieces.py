@@ -1,0 +1,42 @@
+import ast
+
+import pytest
+
+from workbench.code import python_imports, python_pieces, syntax
+
+FILLER = "".join(f"@wraps\ndef step_{n}(items):\n    return items[{n}]\n\n" for n in range(600))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FILLER,
+        f"a = 1\rb = 2\r\n\n{FILLER}",
+        f'SAMPLE = """\n\n{FILLER}"""\n\n{FILLER}',
+        FILLER.replace("@wraps\n", "@wraps\n\n"),
+    ],
+    ids=["plain", "other line ends", "definitions in a string", "gaps after decorators"],
+)
+def test_the_pieces_give_the_tree_of_the_whole(text):
+    whole = ast.dump(ast.parse(text), include_attributes=True)
+    assert ast.dump(python_pieces.parse(text), include_attributes=True) == whole
+
+
+def test_a_long_file_is_read_in_several_pieces():
+    assert len(python_pieces.each(ast.parse, FILLER)) > 1
+
+
+def test_a_late_fault_keeps_its_line():
+    assert syntax.fault("a.py", FILLER + "def broken(:\n").startswith("line 2401:")
+
+
+def test_a_name_that_another_piece_binds_is_not_missing():
+    text = f"def first():\n    return json.x, os.sep\n\n{FILLER}json = None\n"
+    completed = python_imports.completed("a.py", text, "", {})
+    assert "import os\n" in completed
+    assert "import json" not in completed
+
+
+def test_postponed_annotations_stay_so_in_later_pieces():
+    text = f"from __future__ import annotations\n\n{FILLER}def last(a: os.PathLike): ...\n"
+    assert python_imports.completed("a.py", text, "", {}) == text
