@@ -69,6 +69,13 @@ def _tree(where: Place, times: int) -> None:
     where.server.play(call("search_files", path=".", regex="absent"))
 
 
+def _steps(where: Place, times: int) -> None:
+    for number in range(15 * times):
+        (where.folder / f"old{number}.txt").write_text(code(20))
+        read = call("read_file", path=f"old{number}.txt")
+        where.server.play(read, write(f"new{number}.txt", code(20)))
+
+
 def growth(subject: Subject) -> Figures:
     if subject.name != "workbench":
         return {}
@@ -76,6 +83,7 @@ def growth(subject: Subject) -> Figures:
         "reply (0.1 to 1 MB)": _reply,
         "edited file (1 to 10 MB)": _file,
         "searched tree (to 100,000 files)": _tree,
+        "steps (30 to 300)": _steps,
     }
     figures = {}
     for label, prepare in cases.items():
@@ -83,7 +91,8 @@ def growth(subject: Subject) -> Figures:
         for times in (1, 10):
             with place() as where:
                 prepare(where, times)
-                costs.append(_run(subject, where)[1:])
+                words = subject.agent().command("Go.", [], where.server.url, where.home)
+                costs.append(_run(subject, where, [*words, "--max-steps", "1000"])[1:])
         (seconds, memory), (more_seconds, more_memory) = costs
         figures[f"Ten times the {label}"] = (
             f"time ×{more_seconds / seconds:.1f}, memory ×{more_memory / memory:.1f}"

@@ -39,8 +39,7 @@ class CallRun:
         self._spoilt: set[str] = set()  # the paths of the calls that did not go through
         self._troubled = self._must_hear = False
         self._later: dict[str, Proposal] = {}
-        self._limit = output_bytes(planner.context, _OUTPUT_SHARE)
-        self._left = output_bytes(planner.context, _REPLY_SHARE)
+        self._limit, self._left = output_bytes(planner.context, _OUTPUT_SHARE, _REPLY_SHARE)
 
     async def run(self, calls: list[Call]) -> None:
         for at, call in enumerate(calls):

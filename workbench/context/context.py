@@ -30,6 +30,7 @@ class Context:
         self.style = Style()
         self.extras: dict[str, str] = {}  # for the system prompt, by their source
         self.meter = budget.Meter()
+        self._kept: tuple[object, Prompt] | None = None
 
     @property
     def model(self) -> ActiveModel:
@@ -54,7 +55,14 @@ class Context:
         return other
 
     def prompt(self) -> Prompt:
-        return Prompt(self.model, self.tools, self.extras.values(), self.style)
+        """The same one for as long as it holds, since it remembers what it has written."""
+        inputs = self.model, self.tools, tuple(self.extras.values()), self.style
+        # Dropping and summarising end it too, so that it keeps no more than the context does.
+        state = inputs, len(self.history.dropped), self.history.entries[:1]
+        kept = self._kept
+        if not kept or kept[0] != state:
+            kept = self._kept = state, Prompt(*inputs)
+        return kept[1]
 
     def reader(self) -> Reader:
         return Reader(self.tools, new_id)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -49,6 +50,9 @@ class Prompt:
     ) -> None:
         self._model, self._tools, self._extras, self._style = model, tools, extras, style
         self._dialect = model.dialect
+        # By the entry's identity, which holding the entry keeps from being used again.
+        self._replies: dict[tuple[int, bool, bool], tuple[Reply, Message]] = {}
+        self._results: dict[tuple[int, bool, bool], tuple[ToolResult, str]] = {}
 
     def system_text(self) -> str:
         brief = self._style.brief
@@ -70,6 +74,10 @@ class Prompt:
 
     def opening(self) -> list[Message]:
         """The start that every request shares."""
+        return self._opening[:]
+
+    @cached_property
+    def _opening(self) -> list[Message]:
         may_write = "write_to_file" not in self._tools.withheld  # which the examples teach
         examples = self.messages(list(self._style.examples), ()) if may_write else []
         return [Message("system", self.system_text()), *examples]
@@ -92,8 +100,8 @@ class Prompt:
         futile = {
             entry.call_id
             for entry in entries
-            if isinstance(entry, ToolResult)
-            and self._style.hides_futile
+            if self._style.hides_futile
+            and isinstance(entry, ToolResult)
             and (entry.state == "failed" or entry.unchanged)
         }
         for entry in entries:
@@ -108,18 +116,15 @@ class Prompt:
                 case Nudge():
                     messages.append(Message("user", disarmed(entry.text)))
                 case Reply():
-                    reply = self._assistant(entry, entry.id in dropped, futile)
+                    reply = self._reply(entry, entry.id in dropped, futile)
                     made = {call.id: call for call in reply.calls}
                     messages += [reply] if reply.content or reply.calls else []
                 case ToolResult():
-                    output = disarmed(_stub(entry) if entry.call_id in dropped else entry.output)
+                    output = self._result(entry, entry.call_id in dropped, entry.call_id in made)
                     if entry.call_id in made:
                         messages.append(Message("tool", output, answers=made[entry.call_id]))
                     else:
-                        subject = f" for '{entry.subject}'" if entry.subject else ""
-                        as_text.append(
-                            f"[{entry.tool or 'call'}{disarmed(subject)}] Result:\n{output}"
-                        )
+                        as_text.append(output)
         flush()
         return messages
 
@@ -137,7 +142,23 @@ class Prompt:
         sees = "vision" in self._model.info.abilities and not is_dropped
         return Message("user", disarmed(text), images=message.images if sees else ())
 
-    def _assistant(self, reply: Reply, dropped: bool, futile: set[str]) -> Message:
+    def _result(self, result: ToolResult, dropped: bool, native: bool) -> str:
+        key = id(result), dropped, native
+        if key not in self._results:
+            text = disarmed(_stub(result) if dropped else result.output)
+            if not native:
+                subject = f" for '{result.subject}'" if result.subject else ""
+                text = f"[{result.tool or 'call'}{disarmed(subject)}] Result:\n{text}"
+            self._results[key] = result, text
+        return self._results[key][1]
+
+    def _reply(self, reply: Reply, dropped: bool, futile: set[str]) -> Message:
+        key = id(reply), dropped, bool(futile) and _came_to_nothing(reply, futile)
+        if key not in self._replies:
+            self._replies[key] = reply, self._assistant(reply, *key[1:])
+        return self._replies[key][1]
+
+    def _assistant(self, reply: Reply, dropped: bool, futile: bool) -> Message:
         # A broken or shortened call is left out whole, since a model copies what it seems to have
         # written. Its result still tells what happened.
         parts = [
@@ -145,8 +166,7 @@ class Prompt:
             for p in reply.parts
             if isinstance(p, str) or not (p.fault or (dropped and is_bulky(p)))
         ]
-        writes = [call for call in reply.calls if "content" in call.arguments]
-        if writes and all(call.id in futile for call in writes):
+        if futile:
             parts = []
         thinks = "thinking" in self._model.info.abilities and not dropped
         thinking = reply.thinking if thinks else ""
@@ -177,6 +197,11 @@ def is_bulky(call: Call) -> bool:
     """An answer or a question is talk, however long."""
     bodies = (text for name, text in call.arguments.items() if name not in ("result", "question"))
     return any(len(text) > BULK for text in bodies)
+
+
+def _came_to_nothing(reply: Reply, futile: set[str]) -> bool:
+    writes = [call for call in reply.calls if "content" in call.arguments]
+    return bool(writes) and all(call.id in futile for call in writes)
 
 
 def _stub(result: ToolResult) -> str:

@@ -35,8 +35,8 @@ class Wanted:
 
 def unanswered(entries: list[Entry]) -> list[Entry]:
     """The last reply, and all that the model has not seen yet."""
-    replies = [at for at, entry in enumerate(entries) if isinstance(entry, Reply)]
-    return entries[replies[-1] :] if replies else entries[:]
+    replies = (at for at in reversed(range(len(entries))) if isinstance(entries[at], Reply))
+    return entries[next(replies, 0) :]
 
 
 def choose(context: Context, in_hand: set[str], used: int, room: int) -> list[Wanted]:
@@ -55,12 +55,12 @@ def choose(context: Context, in_hand: set[str], used: int, room: int) -> list[Wa
     return kept
 
 
-def output_bytes(context: Context, share: float) -> int:
-    """The room for new output: that share, or less where it would push out a file being edited."""
+def output_bytes(context: Context, *shares: float) -> list[int]:
+    """The room for new output: each share, or less where it would push out a file being edited."""
     tiers = _Tiers(context)
     held = sum(context.meter.of_text(view.text) for view in tiers.vital + tiers.edited)
     left = _USEFUL - held / max(context.spare_tokens(), 1)
-    return context.spare_bytes(min(share, max(left, share / 3)))
+    return [context.spare_bytes(min(share, max(left, share / 3))) for share in shares]
 
 
 class _Tiers:
