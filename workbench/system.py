@@ -96,6 +96,8 @@ def stop_signals() -> list[signal.Signals]:
 
 def memory() -> int:
     """Bytes of installed memory. Free memory would give another answer on each start."""
+    if sys.platform != "win32":  # each start asks, and psutil is slow to import
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     import psutil
 
     return psutil.virtual_memory().total

@@ -1,10 +1,12 @@
 """The `workbench` command. Imports wait until they are needed, so that it starts at once."""
 
+import gc
 import importlib
 import io
 import os
 import sys
 from argparse import Namespace
+from types import ModuleType
 
 from workbench.cli import arguments
 from workbench.problem import Problem, UsageProblem, explain
@@ -21,7 +23,7 @@ def main(argv: list[str] | None = None) -> int:
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         _set_up_logging(options.debug)
-        return int(importlib.import_module(f"workbench.cli.{options.command}").run(options))
+        return int(_load(options.command).run(options))
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
@@ -32,6 +34,16 @@ def main(argv: list[str] | None = None) -> int:
         expected = Problem if options.command == "screen" else (Problem, OSError)
         _tell(explain(error) if isinstance(error, expected) else _crash_report(error, options))
         return WRONG_USAGE if isinstance(error, UsageProblem) else FAILED
+
+
+def _load(command: str) -> ModuleType:
+    """Imports make only lasting objects, so looking for garbage among them is time lost."""
+    gc.disable()
+    try:
+        return importlib.import_module(f"workbench.cli.{command}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _set_up_logging(debug: bool) -> None:

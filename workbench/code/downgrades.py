@@ -3,8 +3,6 @@
 The result is only ever parsed. It keeps its line numbers, so a real error is still found and named.
 """
 
-import regex
-
 _BRACKETS = r"(?P<brackets>\[(?:[^][]++|(?&brackets))*+\])"
 _SCRIPT = [
     (r"(?<=\bexport )type (?=\*)|(?<=\bimport )(?:defer|source) (?=\*|\w+ from\b)", ""),
@@ -50,6 +48,8 @@ def json_with_comments(text: str) -> str:
 
 
 def _replace(pattern: str, older: str, text: str, line_break: str) -> str:
+    import regex
+
     return regex.sub(
         pattern, lambda m: m.expand(older) + line_break * m[0].count("\n"), text, flags=regex.M
     )

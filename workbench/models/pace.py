@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import statistics
 
 import msgspec
 
@@ -47,7 +46,11 @@ class Pace:
     async def seconds_for(self, model: str, size: int) -> float:
         """0 until something has been measured."""
         measured = (await self._loaded()).bytes_a_second.get(f"{self._url} {model}")
-        return size / statistics.median(measured) if measured and min(measured) > 0 else 0
+        if not measured or min(measured) <= 0:
+            return 0
+        import statistics
+
+        return size / statistics.median(measured)
 
     async def note(self, model: str, size: int, seconds: float) -> None:
         if size < MIN_BYTES or seconds < MIN_SECONDS:
