@@ -119,7 +119,7 @@ def long_conversation(subject: Subject) -> Figures:
 
 def _longest_echo(terminal: Terminal, ending: str, since: int) -> float:
     """Type all the while, until a second after the ending has shown."""
-    longest, stop_at, deadline = 0.0, math.inf, time.monotonic() + 40
+    longest, stop_at, deadline = 0.0, math.inf, time.monotonic() + 120
     for letter in cycle(LETTERS):
         longest = max(longest, _echo(terminal, letter))
         terminal.type("\x7f")

@@ -54,6 +54,10 @@ class Lander:
     def land(self, landing: Landing, content: Callable[[State], bytes]) -> None:
         """Raises Stale, with nothing changed, if a path is not in the state that it should be."""
         self.checkpoints.transact(lambda ledger: ledger.begin(landing))
+        self.land_begun(landing, content)
+
+    def land_begun(self, landing: Landing, content: Callable[[State], bytes]) -> None:
+        """For a caller that began it in a transaction of its own, which saves a disk sync."""
         swaps, reached = self._swaps(landing), 0
         try:
             for swap in swaps:

@@ -84,7 +84,7 @@ class Writer:
         """
         contents: dict[str, bytes] = {}
 
-        def describe(ledger: Ledger) -> list[Change]:
+        def begin(ledger: Ledger) -> Landing:
             changes = []
             for name, expected, new, content in items:
                 now, data = examine_inside(self._workspace.root, self._workspace.admit_found(name))
@@ -99,14 +99,17 @@ class Writer:
                     changes.append(Change(name, now, new))
             named = {name for name, *_ in items}
             folders = self._new_folders([change.path for change in changes if change.after])
-            return [folder for folder in folders if folder.path not in named] + changes
+            changes[:0] = [folder for folder in folders if folder.path not in named]
+            whole = Landing(changes, self._task, self._call)
+            if changes:
+                ledger.begin(whole)
+            return whole
 
         with landing.alone(self._workspace) as lander:
-            changes = lander.checkpoints.transact(describe)
-            if changes:
-                whole = Landing(changes, self._task, self._call)
-                lander.land(whole, lambda state: contents[state.digest])
-        return changes
+            whole = lander.checkpoints.transact(begin)
+            if whole.changes:
+                lander.land_begun(whole, lambda state: contents[state.digest])
+        return whole.changes
 
     def move(self, name: str, to: str, expected: str) -> list[Change]:
         """One rename, so the record can come first: undo passes over a move that never was."""

@@ -110,7 +110,7 @@ class FileItem(_Entry):
 
     def parts(self) -> list[Part]:
         try:
-            display = DiffDisplay(self.path, self.file.diff())
+            display = DiffDisplay(self.path, self.file.diff()).prepare()
         except (Problem, OSError) as error:
             return [*blocks.plain(explain(error), "muted")]
         return [display] if display.diff.hunks else [*display.content()]

@@ -1,5 +1,6 @@
 """A diff as blocks. Rows are coloured only when they come into view."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, islice, zip_longest
@@ -35,6 +36,11 @@ class _Side:
         for at in span:
             is_short = len(self.lines[at]) <= width and self.lines[at].isascii()
             yield 1 if is_short else drawing.height(self.bare(at), width)
+
+    def widest(self, span: range) -> float:
+        """The width from which none of these lines wraps, as far as that is cheap to tell."""
+        lines = self.lines[span.start : span.stop]
+        return max(map(len, lines), default=0) if all(map(str.isascii, lines)) else math.inf
 
     def is_blank(self, span: range, offset: int) -> bool:
         return offset >= len(span) or spelling.is_blank(self.lines[span[offset]])
@@ -77,9 +83,11 @@ class DiffDisplay:
             sides = [[lines[0][1:] or "\n", *lines[1:]] for lines in sides]
         self.old, self.new = (_Side(lines, language) for lines in sides)
         self.digits = len(str(max(len(self.diff.old), len(self.diff.new))))
+        self._blocks: dict[tuple[bool, int], list[Block]] = {}
 
     def prepare(self) -> "DiffDisplay":
-        """Load the lexer and lex down to the first hunk, which is too slow for a frame."""
+        """Make the blocks and lex down to the first hunk, which is too slow for a frame."""
+        self.blocks()
         for hunk in self.diff.hunks[:1]:
             for side, span in ((self.old, hunk.old), (self.new, hunk.new)):
                 if side.lines:
@@ -87,6 +95,11 @@ class DiffDisplay:
         return self
 
     def blocks(self) -> list[Block]:
+        if (layout := (self.side_by_side, self.context)) not in self._blocks:
+            self._blocks = {layout: self._lay_out()}
+        return self._blocks[layout]
+
+    def _lay_out(self) -> list[Block]:
         shown: list[Block] = []
         expected = 0
         for number, hunk in self.diff.walk(self.context if self.diff.hunks else 0):
@@ -107,7 +120,8 @@ class DiffDisplay:
             return old and (side == "old" or self.new.is_blank(hunk.new, offset))
 
         start = 0
-        runs = [list(run) for is_blank, run in groupby(range(count), blank) if is_blank]
+        foldable = range(count if count >= spelling.BLANK_LINES else 0)
+        runs = [list(run) for is_blank, run in groupby(foldable, blank) if is_blank]
         folds = [range(run[0], run[-1] + 1) for run in runs if len(run) >= spelling.BLANK_LINES]
         for fold in [*folds, range(count, count)]:
             for at in range(start, fold.start, MAX_LINES):
@@ -151,6 +165,8 @@ class HunkRows(Block):
         """`folded` lines are all blank, and take one row."""
         self._display, self._hunk, self._side, self._offsets = display, hunk, side, offsets
         self.number, self._folded = number, folded
+        rows = slice(offsets.start, offsets.stop)
+        self._widest = max(display.old.widest(hunk.old[rows]), display.new.widest(hunk.new[rows]))
 
     def height(self, width: int) -> int:
         display, hunk, offsets = self._display, self._hunk, self._offsets
@@ -158,6 +174,8 @@ class HunkRows(Block):
             return 1
         split = self._side == "both" and display.side_by_side
         width = (width // 2 if split else width) - display.digits - 4
+        if self._widest <= width:
+            return len(offsets)
         old = display.old.heights(hunk.old[offsets.start : offsets.stop], width)
         new = display.new.heights(hunk.new[offsets.start : offsets.stop], width)
         if split:
