@@ -10,6 +10,7 @@ import random
 import pytest
 from textual import events
 from textual.keys import key_to_character
+from textual.widgets.text_area import WrappedDocument
 
 from tests.calls import command, edit, read, write
 from workbench.problem import Problem
@@ -118,3 +119,19 @@ async def test_a_click_on_text_that_has_just_gone_does_nothing(screen):
         user.panes.chat.clear()
         await user.click("Working in")
         assert user.app.fault is None
+
+
+async def test_the_prompts_rows_stay_true_through_edits_and_undos(screen):
+    chance = random.Random(0)
+    actions = (
+        "undo undo redo delete_left delete_right delete_line cursor_up cursor_left newline wipe"
+    )
+    async with screen(size=(80, 24)) as user:
+        prompt = user.panes.prompt
+        for _ in range(2000):
+            if chance.random() < 0.3:
+                prompt.insert(chance.choice(["a", "\n", "b\nc\n", "word"]))
+            else:
+                await prompt.run_action(chance.choice(actions.split()))
+            fresh = WrappedDocument(prompt.document, prompt.wrap_width)
+            assert prompt.wrapped_document._offset_to_line_info == fresh._offset_to_line_info

@@ -1,5 +1,8 @@
 """A TextArea that keeps control characters from the terminal, and leaves the text as it is."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from rich.text import Text
 from textual import events
 from textual.strip import Strip
@@ -10,6 +13,8 @@ from workbench.visible import mark, unseen
 
 
 class TextBox(TextArea):
+    _replaying = False
+
     def on_mount(self) -> None:
         self.cursor_blink = False  # blinking would repaint twice a second for ever
 
@@ -22,7 +27,26 @@ class TextBox(TextArea):
             event.prevent_default().stop()
             await self.app.run_action(bound.binding.action, bound.node)
 
+    def undo(self) -> None:
+        with self._wrapping_afresh():
+            super().undo()
+
+    def redo(self) -> None:
+        with self._wrapping_afresh():
+            super().redo()
+
+    @contextmanager
+    def _wrapping_afresh(self) -> Iterator[None]:
+        """After several edits at once, Textual wraps the wrong lines again."""
+        self._replaying = True
+        try:
+            yield
+        finally:
+            self._replaying = False
+
     def _refresh_size(self) -> None:
+        if self._replaying:
+            self.wrapped_document.wrap(self.wrap_width, self.indent_width)
         # An undo resizes the box before it moves the cursor, which may be past the end by then.
         start, end = map(self.clamp_visitable, self.selection)
         if (start, end) != self.selection:
