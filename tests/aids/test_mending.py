@@ -80,7 +80,7 @@ async def test_definitions_that_the_model_means_to_go_are_not_put_back(agent, se
 
 STEPS = (
     "RETRIES = 3\n\n\n"
-    + "".join(f"def step_{n}():\n    return {n}\n\n\n" for n in range(10, 80))
+    + "".join(f"def step_{n % 1000}():\n    return {n}\n\n\n" for n in range(-70, 80))
     + "print(1)\n"
 )
 
@@ -90,7 +90,13 @@ STEPS = (
     [
         ("Make step_40 return 0.", "def step_40():\n    return 0\n", "return 40", "return 0"),
         ("Rename step_40 to leap.", "def leap():\n    return 40\n", "step_40", "leap"),
-        ("RETRIES soll 5 sein.", "RETRIES = 5\n\n\ndef step_10():\n", "S = 3", "S = 5"),
+        (
+            "Add last.",
+            "def last():\n    pass\n",
+            "return 79\n",
+            "return 79\n\n\ndef last():\n    pass\n",
+        ),
+        ("RETRIES soll 5 sein.", "RETRIES = 5\n\n\ndef step_930():\n", "S = 3", "S = 5"),
     ],
 )
 async def test_a_rewritten_excerpt_goes_back_into_its_file(

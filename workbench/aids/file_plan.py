@@ -1,6 +1,8 @@
-"""A small model lists the files of a task that names none, then writes them one at a time."""
+"""In a folder that began empty, a small model lists a task's files, then writes them in turn."""
 
 import asyncio
+import dataclasses
+import json
 from contextlib import suppress
 
 import msgspec
@@ -11,7 +13,7 @@ from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
 from workbench.aids.examples import CREATE, EDIT
 from workbench.context import mentions, task_names
-from workbench.context.prompt import attached
+from workbench.context.prompt import Style, attached
 from workbench.events import Drafted, FilesChanged, Reply, TaskEnded, ToolResult, UserMessage
 from workbench.models.chat import Json
 from workbench.problem import Problem
@@ -21,63 +23,62 @@ from workbench.workspace.tree import Walk
 
 MAX_FILES = 6
 _SHOWN_SHARE = 0.3
-_ASK = (
-    'First say in JSON whether this needs "files", a "command" or an "answer", and list the fewest '
-    "files to write, each with its purpose."
-)
+_ASK = "In JSON, list the files to write for this, if any."
 _SCHEMA: Json = {
     "type": "object",
     "properties": {
-        "action": {"enum": ["files", "command", "answer"]},
         "files": {
             "type": "array",
             "maxItems": MAX_FILES,
-            "items": {
-                "type": "object",
-                "properties": {
-                    "path": {"type": "string", "maxLength": 80},
-                    "purpose": {"type": "string", "maxLength": 120},
-                },
-                "required": ["path", "purpose"],
-            },
-        },
+            "items": {"type": "string", "maxLength": 60},
+        }
     },
-    "required": ["action", "files"],
+    "required": ["files"],
 }
-_WITHOUT_FILES = {"command": "Use execute_command.", "answer": "Answer in plain text."}
-
-
-class _File(Struct):
-    path: str
-    purpose: str
+# With no examples of its own, it lists the files of the other examples, whatever is asked.
+_EXAMPLES = tuple(
+    entry
+    for task, files in {
+        "Why is the sky blue?": [],
+        "Build a small chess clock site": ["index.html", "clock.js"],
+        "Run it": [],
+        "Die Lizenz fehlt noch": ["LICENSE.txt"],
+        "Explique-moi les pointeurs": [],
+    }.items()
+    for entry in (UserMessage("", "", task, hint=_ASK), Reply("", (json.dumps({"files": files}),)))
+)
+# What a project of several files needs, whether or not the model thinks of it.
+_OF_A_PROJECT = {
+    "run.sh": "It starts the project, and first builds it if need be.",
+    "README.md": "It says briefly what the project does, what its files are and how to start it.",
+}
 
 
 class _Plan(Struct):
-    action: str
-    files: list[_File]
-
-
-# What a project of several files needs, whether or not the model thinks of it.
-_OF_A_PROJECT = (
-    _File("run.sh", "a shell script that builds and starts the project"),
-    _File("README.md", "what the project does, its files, and how to start it"),
-)
+    files: list[str]
 
 
 class FilePlan(Aid):
     def __init__(self, planner: Planner) -> None:
         self._planner, self._history = planner, planner.context.history
-        self._asking = self._is_new_project = False
-        self._left: list[_File] = []
+        self._asking = False
+        self._left: list[str] = []
         self._otherwise = ""
+
+    def _is_empty(self) -> bool:
+        return next(Walk(self._planner.workspace).files(), None) is None
+
+    def style(self, style: Style) -> Style:
+        if self._is_empty() or any(message.hint == _ASK for message in self._history.messages):
+            return dataclasses.replace(style, examples=style.examples + _EXAMPLES)
+        return style
 
     def brief(self, message: UserMessage) -> UserMessage:
         has_a_clue = task_names.file_names(message.text) or any(a.seen for a in message.attachments)
-        if has_a_clue or message.id != message.task or message.hint or message.images:
-            return message
-        self._asking = True
-        self._is_new_project = next(Walk(self._planner.workspace).files(), None) is None
-        return replace(message, hint=_ASK)
+        is_plain = message.id == message.task and not message.hint and not message.images
+        is_taught = _EXAMPLES[0] in self._planner.context.style.examples
+        self._asking = is_taught and is_plain and not has_a_clue
+        return replace(message, hint=_ASK) if self._asking else message
 
     def schema(self) -> Json | None:
         return _SCHEMA if self._asking else None
@@ -87,18 +88,19 @@ class FilePlan(Aid):
         was_asked, self._asking = self._asking, False
         with suppress(msgspec.DecodeError):
             if was_asked and not reply.calls:
-                self._take(msgspec.json.decode(reply.prose, type=_Plan))
+                await asyncio.to_thread(self._take, msgspec.json.decode(reply.prose, type=_Plan))
         return reply
 
     def _take(self, plan: _Plan) -> None:
-        named = {f.path: f for f in plan.files if task_names.file_names(f.path) == [f.path]}
-        if plan.action != "files" or not named:
-            self._otherwise = _WITHOUT_FILES.get(plan.action, "Do it now.")
+        names = [n for n in dict.fromkeys(plan.files) if task_names.file_names(n) == [n]]
+        if len(names) < 2:  # it often lists one file for a mere question
+            way = f"If that needs a file, write {names[0]}." if names else "Now do that, or answer."
+            self._otherwise = f"{self._history.task_text[-600:]}\n\n{way}"
             return
-        self._left = list(named.values())[:MAX_FILES]
-        if self._is_new_project and len(named) > 1:
-            suffixes = {name.rpartition(".")[2].lower() for name in named}
-            self._left += [f for f in _OF_A_PROJECT if f.path.rpartition(".")[2] not in suffixes]
+        self._left = names[:MAX_FILES]
+        if self._is_empty():
+            suffixes = {name.rpartition(".")[2].lower() for name in names}
+            self._left += [n for n in _OF_A_PROJECT if n.rpartition(".")[2] not in suffixes]
 
     async def follow_up(self, ending: TaskEnded | None) -> str:
         words, self._otherwise = self._otherwise, ""
@@ -111,17 +113,17 @@ class FilePlan(Aid):
         done = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
         done |= {path for e in events if isinstance(e, Drafted) for path in e.paths}
         while self._left:
-            if (file := self._left.pop(0)).path not in done:
+            if (name := self._left.pop(0)) not in done:
                 with suppress(Problem, OSError):  # a path that no tool could write
-                    return await asyncio.to_thread(self._ask_for, file)
+                    return await asyncio.to_thread(self._ask_for, name)
         return ""
 
-    def _ask_for(self, file: _File) -> str:
+    def _ask_for(self, name: str) -> str:
         workspace = self._planner.workspace
-        text = textfile.read(workspace, name := workspace.admit(file.path))
+        text = textfile.read(workspace, name := workspace.admit(name))
         if text is None:
-            return f"{CREATE.format(name)} Its purpose: {file.purpose}"
+            return f"{CREATE.format(name)} {_OF_A_PROJECT.get(name, '')}".strip()
         if is_secret(name) or len(text.encode()) > self._planner.context.spare_bytes(_SHOWN_SHARE):
-            return f"Read {name}, then change it: {file.purpose}"
+            return f"Read {name}, then change it."
         shown = attached(mentions.of_file(name, text, 10**6))
         return f"{shown}\n\n{self._history.task_text[-600:]}\n\n{EDIT.format(name)}"

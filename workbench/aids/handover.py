@@ -33,6 +33,7 @@ _MAX_QUOTING_FILES = 2
 _FEW_FILES = 3
 _LONG = 8000  # bytes from which a file that is only mentioned is not worth its room
 _LONG_FOR_SMALL_MODELS = 1000  # bytes that one copies without slips, in a bearable time
+_TOO_LONG_TO_COPY = 4000
 _LIBRARY = re.compile(r"site-packages|node_modules|/lib/python")
 
 
@@ -52,8 +53,9 @@ class Handover(Aid):
 
     def _files(self, text: str, limit: int, done: set[str]) -> list[Attachment]:
         attachments: list[Attachment] = []
+        or_all = self._small and not self._context.history.messages
         in_view = {(v.name, v.version) for v in views.views(self._context.history) if not v.part}
-        for name, line in _Finder(self._workspace, text).candidates(not done, self._small):
+        for name, line in _Finder(self._workspace, text).candidates(not done, or_all):
             content = None if name in done else _readable(self._workspace, name)
             done.add(name)
             if content is None or limit < 300:
@@ -65,6 +67,12 @@ class Handover(Aid):
             if long and not self._small:
                 attachments.append(excerpts.in_short(name, content, text, line, min(limit, _LONG)))
             elif long and (part := excerpts.lines_for(name, content, text, line)):
+                attachments.append(of_file(name, content, limit, part.start + 1, part.stop))
+            elif size > _TOO_LONG_TO_COPY and (
+                found := syntax.definitions(name, textfile.plain(content))
+            ):
+                # The task names nothing in it, so its end shows the style for what is to be added.
+                part = found[-1].lines
                 attachments.append(of_file(name, content, limit, part.start + 1, part.stop))
             elif size <= limit:
                 attachments.append(of_file(name, content, 2 * limit))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from workbench.agent.aid import Aid
 from workbench.checks import definitions
 from workbench.code import grafts, python_imports, syntax
-from workbench.context import questions
+from workbench.context import questions, task_names
 from workbench.context.context import Context
 from workbench.dialects.spec import Call
 from workbench.events import ToolResult, UserMessage
@@ -40,6 +40,8 @@ class Mending(Aid):
         if excerpt and old.count(excerpt) == 1 and not _has_the_rest(old, excerpt, new):
             whole = old.replace(excerpt, _indented_like(excerpt, new))
         grafted, lost = await asyncio.to_thread(_grafted, name, old, new, whole)
+        if excerpt and task_names.words(self._context.history.task_text).isdisjoint(lost):
+            self._keeps[call_id] = True  # they were shown only as the place to add to
         if grafted and call_id not in self._keeps:
             question = (
                 f"Your {name} lacks {', '.join(lost[:8])}. Must that stay in the file, or go?"
