@@ -150,3 +150,11 @@ async def test_a_kept_draft_can_be_reviewed_or_discarded(agent, server, project)
     assert not project.state()
     await agent.session.sandbox.review_draft()
     assert list(project.state()) == ["b"]
+
+
+async def test_a_secret_cannot_be_moved_into_sight_unasked(agent, server, project):
+    project[".env"] = "KEY=hunter2\n"
+    server.play(call("move_file", path=".env", to="plain"), command("cat .env plain"))
+    agent.answers = [Decision(False)]
+    await draft(agent)
+    assert agent.states[0] == "rejected" and "hunter2" not in server.sent()

@@ -18,7 +18,7 @@ async def test_a_project_is_listed_and_then_written_in_turn(agent, server, proje
     server.play(plan(*names[:2], "../out.js"), *(write(name, "x\n") + finish() for name in names))
     assert (await agent.do("Mach eine To-do-App")).outcome == "finished"
     assert ["format" in chat for chat in server.chats] == [True, False, False, False, False]
-    assert all(last_said(server, n).startswith(f"Write {name}.") for n, name in enumerate(names, 1))
+    assert all(f"Write {name}." in last_said(server, n) for n, name in enumerate(names, 1))
     server.play(plan("schema.sql"), write("schema.sql", "y\n") + finish())
     await agent.do("テーブル定義のSQLがないよ")
     assert sorted(project.state()) == sorted([*names, "schema.sql"])

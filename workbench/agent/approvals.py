@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from workbench.agent.change_sets import bares_a_secret
 from workbench.agent.permissions import (
     Decision,
     Permissions,
@@ -29,7 +30,8 @@ class Approvals:
         return not self._stays_in_draft(proposal) and not self.permissions.allows(proposal)
 
     def _stays_in_draft(self, proposal: Proposal) -> bool:
-        return self.drafting and isinstance(proposal, Write | Command)
+        is_sealed = isinstance(proposal, Write | Command) and not bares_a_secret(proposal)
+        return self.drafting and is_sealed
 
     async def decide(self, review: Review) -> Decision:
         if self.asks(review.proposal):

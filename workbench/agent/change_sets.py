@@ -8,12 +8,17 @@ from workbench.checks.project_tools import is_test
 from workbench.problem import Problem
 from workbench.tools.proposals import Edit, FileChange, Move, Proposal, Removal, Write
 from workbench.workspace import textfile, writes
-from workbench.workspace.paths import Workspace
+from workbench.workspace.paths import Workspace, is_secret
 from workbench.workspace.sandbox.draft import DraftChange
 from workbench.workspace.sandbox.views import Pending
 from workbench.workspace.states import examine
 
 CHANGES_TESTS = "This changes the tests, so that they pass says less."
+
+
+def bares_a_secret(proposal: Proposal) -> bool:
+    """Under another name, sealed code could read it."""
+    return isinstance(proposal, Move) and any(map(is_secret, proposal.files))
 
 
 def pending(write: Write, workspace: Workspace, earlier: Iterable[Pending] = ()) -> list[Pending]:

@@ -45,6 +45,7 @@ class Trials(Aid):
         self.seal, self._settings, self._emit = seal, settings, emit
         self._file = storage.project_folder(seal.workspace.root) / "trials.json"
         self._choice = _Choice()
+        self._just_chosen: str | None = None  # it beats the setting, which the user saw
         self.on = False
         self.patient = False  # a review waits for its trial, where it could not fill in later
         self._set = _Set({})
@@ -56,6 +57,8 @@ class Trials(Aid):
 
     def test_command(self) -> str:
         """The setting, or what the user agreed to, or else what the project's files show."""
+        if self._just_chosen is not None:
+            return self._just_chosen
         chosen = self._settings.test_command or self._choice.test_command
         return project_tools.test_command(self.seal.workspace) if chosen is None else chosen
 
@@ -64,6 +67,7 @@ class Trials(Aid):
         if on:
             await self.seal.ready()
         kept = self._choice.test_command if test_command is None else test_command
+        self._just_chosen = test_command
         self.on, self._choice = on, _Choice(on=on, test_command=kept)
         await asyncio.to_thread(storage.save, self._file, self._choice)
         await self.stop()
@@ -170,6 +174,8 @@ class Trials(Aid):
         files: list[Pending] = []
         for name, write in tried.proposals.items():
             assert isinstance(write, Write)
+            if change_sets.bares_a_secret(write):
+                raise Problem("It moves a file with secrets.")
             tried.files[name] = change_sets.pending(write, self.seal.workspace, files)
             files += tried.files[name]
         checks.pin(files)

@@ -45,6 +45,7 @@ from workbench.workspace.states import State
 
 T = TypeVar("T")
 Mode = Literal["review", "plan", "draft"]
+_CLOSING_SECONDS = 10
 
 
 class Session:
@@ -178,9 +179,10 @@ class Session:
         return await self.use(self._launch.model or self.settings.model)
 
     async def close(self) -> None:
-        if self._work:
+        if work := self._work:
             self.cancel()
-            await asyncio.wait([self._work])
+            while not (await asyncio.wait([work], timeout=_CLOSING_SECONDS))[0]:
+                work.cancel()  # a time-out that fell in the same instant can swallow the first
         await self._warming.close()
         await self.jobs.stop_all()
         await self._conversation.close()
