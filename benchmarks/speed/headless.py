@@ -1,5 +1,6 @@
 """Measurements without the screen: start-up, growth with the input, and size."""
 
+import os
 import subprocess
 import sys
 import time
@@ -76,6 +77,11 @@ def _steps(where: Place, times: int) -> None:
         where.server.play(read, write(f"new{number}.txt", code(20)))
 
 
+def _cpu_of_children() -> float:
+    """Unlike the time, it leaves out the disk and the server, which reads each whole prompt."""
+    return os.times().children_user + os.times().children_system
+
+
 def growth(subject: Subject) -> Figures:
     if subject.name != "workbench":
         return {}
@@ -92,10 +98,14 @@ def growth(subject: Subject) -> Figures:
             with place() as where:
                 prepare(where, times)
                 words = subject.agent().command("Go.", [], where.server.url, where.home)
-                costs.append(_run(subject, where, [*words, "--max-steps", "1000"])[1:])
-        (seconds, memory), (more_seconds, more_memory) = costs
-        figures[f"Ten times the {label}"] = (
-            f"time ×{more_seconds / seconds:.1f}, memory ×{more_memory / memory:.1f}"
+                before = _cpu_of_children()
+                _, seconds, memory = _run(subject, where, [*words, "--max-steps", "1000"])
+                costs.append(
+                    {"time": seconds, "CPU": _cpu_of_children() - before, "memory": memory}
+                )
+        small, large = costs
+        figures[f"Ten times the {label}"] = ", ".join(
+            f"{what} ×{large[what] / small[what]:.1f}" for what in small
         )
     return figures
 

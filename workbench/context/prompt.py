@@ -52,6 +52,7 @@ class Prompt:
         self._dialect = model.dialect
         # By the entry's identity, which holding the entry keeps from being used again.
         self._replies: dict[tuple[int, bool, bool], tuple[Reply, Message]] = {}
+        self._attachments: dict[int, tuple[Attachment, Message]] = {}
         self._results: dict[tuple[int, bool, bool], tuple[ToolResult, str]] = {}
 
     def system_text(self) -> str:
@@ -111,8 +112,7 @@ class Prompt:
                 case UserMessage():
                     messages.append(self._user(entry, dropped))
                 case Shown() if entry.id not in dropped:
-                    now = "As it is now, " if entry.attachment.seen else ""
-                    messages.append(Message("user", disarmed(now + attached(entry.attachment))))
+                    messages.append(self._shown(entry.attachment))
                 case Nudge():
                     messages.append(Message("user", disarmed(entry.text)))
                 case Reply():
@@ -141,6 +141,12 @@ class Prompt:
         is_dropped = message.id in dropped or images_key(message) in dropped
         sees = "vision" in self._model.info.abilities and not is_dropped
         return Message("user", disarmed(text), images=message.images if sees else ())
+
+    def _shown(self, given: Attachment) -> Message:
+        if id(given) not in self._attachments:
+            now = "As it is now, " if given.seen else ""
+            self._attachments[id(given)] = given, Message("user", disarmed(now + attached(given)))
+        return self._attachments[id(given)][1]
 
     def _result(self, result: ToolResult, dropped: bool, native: bool) -> str:
         key = id(result), dropped, native

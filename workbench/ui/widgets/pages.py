@@ -68,6 +68,7 @@ class Pages(Widget, can_focus=True):
         self.more_below = False
         self._frame: list[Row] = []
         self._finished: dict[Place, tuple[Row, Strip]] = {}
+        self._style: Style | None = None  # while rows are rendered: it is slow to work out
         self._recent: deque[Block] = deque()
         self._frame_due = self._scrolled = False
 
@@ -165,15 +166,17 @@ class Pages(Widget, can_focus=True):
         missing = [
             list(run) for found, run in groupby(crop.line_range, lines.__contains__) if not found
         ]
+        self._style = self.rich_style if missing else None
         for run in missing:
             lines.update(
                 zip(run, super().render_lines(Region(0, run[0], width, len(run))), strict=True)
             )
             self._finished |= {rows[y][0]: (rows[y], lines[y]) for y in run if y in rows}
+        self._style = None
         return [lines[y].crop(*crop.column_span) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
-        width, style = self.size.width, self.rich_style
+        width, style = self.size.width, self._style or self.rich_style
         if y >= len(self._frame):
             return Strip.blank(width, style)
         (index, at), strip, mark = self._frame[y]
