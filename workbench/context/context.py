@@ -58,7 +58,8 @@ class Context:
         """The same one for as long as it holds, since it remembers what it has written."""
         inputs = self.model, self.tools, tuple(self.extras.values()), self.style
         # Dropping and summarising end it too, so that it keeps no more than the context does.
-        state = inputs, len(self.history.dropped), self.history.entries[:1]
+        shrunk = len(self.history.dropped), self.history.entries[:1]
+        state = inputs, self.model.dialect, self.model.info, shrunk  # a model changes in place
         kept = self._kept
         if not kept or kept[0] != state:
             kept = self._kept = state, Prompt(*inputs)
