@@ -59,7 +59,8 @@ class Context:
         inputs = self.model, self.tools, tuple(self.extras.values()), self.style
         # Dropping and summarising end it too, so that it keeps no more than the context does.
         shrunk = len(self.history.dropped), self.history.entries[:1]
-        state = inputs, self.model.dialect, self.model.info, shrunk  # a model changes in place
+        learnt = self.model.dialect, self.model.info.abilities  # these change in place
+        state = inputs, learnt, shrunk
         kept = self._kept
         if not kept or kept[0] != state:
             kept = self._kept = state, Prompt(*inputs)
