@@ -108,6 +108,7 @@ class Applier:
 
     def _write(self, call_id: str, proposal: Write) -> tuple[list[Change], Result]:
         workspace, history, name = self.workspace, self.timeline.history, proposal.path
+        workspace.buffers.save([name] if isinstance(proposal, Edit) else proposal.files)
         writer = Writer(workspace, history.task, call_id)
         match proposal:
             case Edit(before=before, after=after):

@@ -20,6 +20,7 @@ class Inbox:
         self._context = context
         self.queued: list[str] = []  # typed while the model works
         self.held: list[Attachment] = []  # for the next message
+        self.held_images: list[str] = []
         self.planning = False
         self.hurry = asyncio.Event()  # the user wants the thinking to stop
 
@@ -39,6 +40,7 @@ class Inbox:
         named, images = await asyncio.to_thread(
             mentions.attach, context.workspace, text, context.spare_bytes(_ATTACHED_SHARE) - used
         )
+        images = [*self.held_images, *images]
         if images and "vision" not in context.model.info.abilities:
             raise Problem(
                 f"{context.model.info.name} cannot see images. "
@@ -53,5 +55,9 @@ class Inbox:
         )
         for aid in aids:
             message = await asyncio.to_thread(aid.brief, message)
-        self.held.clear()
+        self.drop_held()
         return message
+
+    def drop_held(self) -> None:
+        self.held.clear()
+        self.held_images.clear()

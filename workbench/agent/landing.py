@@ -132,7 +132,9 @@ class Landing(Aid):
         return ""
 
     async def _land(self, call_id: str, changes: list[DraftChange]) -> None:
-        writer = Writer(self._draft.view.real, self._timeline.history.task, call_id)
+        real = self._draft.view.real
+        await asyncio.to_thread(real.buffers.save, [change.new.name for change in changes])
+        writer = Writer(real, self._timeline.history.task, call_id)
         landed = await asyncio.to_thread(self._draft.land, changes, writer)
         self._timeline.emit(FilesChanged(call_id, "write", tuple(landed)))
         self.landed = True

@@ -15,6 +15,7 @@ COMMANDS = {
     "doctor": "check the server, model, settings and terminal",
     "tune": "derive a model with more context and tool calling",
     "fit": "find and save a model's best dialect",
+    "acp": "work inside an editor, through the Agent Client Protocol",
 }
 
 
@@ -55,25 +56,26 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
         add("--max-steps", type=_positive, metavar="N", help="give up after so many replies")
     if command in ("screen", "run", "undo", "redo", "sessions", "permissions", "doctor"):
         add("folder", nargs="?", default=".", metavar="DIR", help="the workspace (default: here)")
-    if command in ("screen", "run"):
+    if command in ("screen", "run", "acp"):
         add(
             "--dialect",
             choices=["auto", "native", "cline", "source"],
             help="how calls are asked for",
-        )
-        add(
-            "--continue",
-            dest="latest",
-            action="store_true",
-            help="go on with the last conversation",
         )
         add("--test", metavar="COMMAND", help="the test command, for this run")
         add("--trial", action="store_true", help="try each change, sealed, before it is approved")
         add("--draft", action="store_true", help="let the model work sealed, then review it all")
         add("--attempts", type=_positive, metavar="N", help="draft afresh until the checks pass")
         add("--sandbox", action="store_true", help="confine approved commands to the workspace")
+    if command in ("screen", "run"):
+        add(
+            "--continue",
+            dest="latest",
+            action="store_true",
+            help="go on with the last conversation",
+        )
         add("--resume", metavar="ID", help="go on with one from `workbench sessions`")
-    if command in ("screen", "run", "doctor"):
+    if command in ("screen", "run", "doctor", "acp"):
         add("--model", metavar="M", help="default: the one used last")
     if command == "permissions":
         add("--revoke", type=_positive, metavar="N", help="revoke the rule with this number")

@@ -122,7 +122,7 @@ class Index:
         text = ""
         with suppress(Problem, OSError):
             if self._workspace.locate(name).stat().st_size <= _MAX_BYTES:
-                text = textfile.plain(textfile.read(self._workspace, name) or "")
+                text = textfile.plain(textfile.saved(self._workspace, name) or "")
         if len(text) > _MAX_LINE * (text.count("\n") + 1):
             text = ""
         found = syntax.definitions(name, text)

@@ -10,12 +10,21 @@ MAX_BYTES = 10_000_000
 _TYPES = {"iVBOR": "png", "/9j/": "jpeg", "UklGR": "webp"}  # how each starts in base64
 
 
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise Problem(f"{name} is over {MAX_BYTES // 10**6} MB. Attach a smaller image.")
+
+
 def encoded(path: Path) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise Problem(f"{path.name} is over {MAX_BYTES // 10**6} MB. Attach a smaller image.")
-    image = base64.b64encode(path.read_bytes()).decode()
+    _check_size(path.stat().st_size, path.name)
+    return checked(base64.b64encode(path.read_bytes()).decode(), path.name)
+
+
+def checked(image: str, name: str) -> str:
+    """`image` is in base64."""
+    _check_size(len(image.rstrip("=")) * 3 // 4, name)
     if not image.startswith(tuple(_TYPES)):
-        raise Problem(f"{path.name} is not a PNG, JPEG or WebP image.")
+        raise Problem(f"{name} is not a PNG, JPEG or WebP image.")
     return image
 
 

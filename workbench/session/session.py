@@ -74,6 +74,10 @@ class Session:
     # What is in force
 
     @property
+    def id(self) -> str:
+        return self._conversation.journal.path.stem
+
+    @property
     def busy(self) -> bool:
         return self._work is not None
 
@@ -255,6 +259,13 @@ class Session:
 
     def attach(self, label: str, text: str) -> None:
         self._conversation.agent.inbox.held.append(Attachment(label, text))
+
+    def attach_image(self, encoded: str) -> None:
+        self._conversation.agent.inbox.held_images.append(encoded)
+
+    def detach(self) -> None:
+        """Forget what was attached for a message that was not sent."""
+        self._conversation.agent.inbox.drop_held()
 
     def cancel(self) -> None:
         if self._work and not self._work.cancelling():

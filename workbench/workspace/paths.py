@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from workbench import storage, system
@@ -22,10 +23,24 @@ def is_secret(name: str) -> bool:
     return _SECRET.search(name) is not None
 
 
+class Buffers:
+    """An editor's unsaved text, of which a terminal has none. These may block: use a thread."""
+
+    def text(self, name: str, saved: str) -> str:
+        return saved
+
+    def is_unsaved(self, name: str) -> bool:
+        return False
+
+    def save(self, names: Iterable[str]) -> None:
+        """Before a write, so that it builds on the user's edits and undo returns to them."""
+
+
 class Workspace:
     def __init__(self, root: Path, encoding: str = "utf-8") -> None:
         self.root = root.resolve()
         self.encoding = encoding
+        self.buffers = Buffers()
         ours = {storage.config_folder().resolve(), storage.data_folder().resolve()}
         # Our own folders hold the permissions, so they are out of bounds even inside a workspace.
         self.private = {folder for folder in ours if folder.is_relative_to(self.root)}

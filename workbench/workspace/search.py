@@ -71,7 +71,7 @@ class Search:
                 self._stopped = f"(Stopped after {SECONDS:.0f} s, at {name}. Narrow the search.)"
                 return
             try:
-                text = None if is_link or is_secret(name) else textfile.read(self._workspace, name)
+                text = None if is_link or is_secret(name) else textfile.saved(self._workspace, name)
             except (Problem, OSError) as error:
                 _log.debug("Not searched: %s", error)
                 text = None

@@ -14,7 +14,13 @@ _END = re.compile(r"\r\n?")
 
 
 def read(workspace: Workspace, name: str) -> str | None:
-    """The text of an admitted file, or None when there is no such file."""
+    """The text of an admitted file as the user sees it, or None when there is no such file."""
+    text = saved(workspace, name)
+    return None if text is None else workspace.buffers.text(name, text)
+
+
+def saved(workspace: Workspace, name: str) -> str | None:
+    """As it is on the disk. Work on many files uses this, since an editor would open each."""
     path = workspace.locate(name)
     try:
         status = path.stat()

@@ -1,0 +1,1 @@
+"""The front end for editors, which speak the Agent Client Protocol."""

@@ -1,0 +1,101 @@
+"""What an editor shows of a call or a proposal."""
+
+from pathlib import Path
+from typing import Any
+
+from acp import schema
+
+from workbench.acp import markdown
+from workbench.dialects.spec import Call
+from workbench.events import Trial
+from workbench.tools import proposals, spelling
+from workbench.tools.proposals import Command, Edit, FileChange, Move, Proposal, Removal, SecretRead
+from workbench.visible import one_line
+from workbench.workspace import textfile
+
+Content = schema.ContentToolCallContent | schema.FileEditToolCallContent
+Fields = dict[str, Any]  # of a tool call, which three of the protocol's messages share
+
+_KINDS: dict[str, schema.ToolKind] = {
+    "read_file": "read",
+    "read_git": "read",
+    "list_files": "search",
+    "find_files": "search",
+    "search_files": "search",
+    "find_references": "search",
+    "list_code_definition_names": "search",
+    "write_to_file": "edit",
+    "replace_in_file": "edit",
+    "replace_definition": "edit",
+    "move_file": "move",
+    "delete_file": "delete",
+    "execute_command": "execute",
+    "run_subtask": "think",
+    "update_todo_list": "think",
+}
+# Some clients approve a "read" unasked, so a secret's is "other".
+_PROPOSAL_KINDS: dict[type, schema.ToolKind] = {
+    Edit: "edit",
+    FileChange: "edit",
+    Move: "move",
+    Removal: "delete",
+    Command: "execute",
+}
+
+
+def block(content: str) -> schema.TextContentBlock:
+    return schema.TextContentBlock(type="text", text=content)
+
+
+def text(content: str) -> Content:
+    return schema.ContentToolCallContent(type="content", content=block(content))
+
+
+def of_call(call: Call) -> Fields:
+    title = markdown.label(one_line(call.tool or "An unreadable call", 60))
+    if subject := one_line(call.subject, 80):
+        title += f" {markdown.span(subject)}"
+    return {"title": title, "kind": _KINDS.get(call.tool, "other")}
+
+
+def of_proposal(proposal: Proposal, root: Path) -> Fields:
+    fields: Fields = {
+        "title": markdown.label(spelling.heading(proposal)),
+        "kind": _PROPOSAL_KINDS.get(type(proposal), "other"),
+        "content": _content(proposal, root),
+    }
+    if isinstance(proposal, Command):
+        # Some editors show only the title, so it holds the whole command.
+        fields["title"] = markdown.label(spelling.name(proposal.command))
+        fields["raw_input"] = {"command": proposal.command}
+    elif isinstance(proposal, Edit | Move | Removal | FileChange | SecretRead):
+        fields["locations"] = [schema.ToolCallLocation(path=str(root / proposal.path))]
+    return fields
+
+
+def _content(proposal: Proposal, root: Path) -> list[Content]:
+    content = [text(markdown.literal(f"Warning: {w}")) for w in spelling.warnings(proposal)]
+    if isinstance(proposal, Edit):
+        path = str(root / proposal.path)
+        content.append(
+            schema.FileEditToolCallContent(
+                type="diff", path=path, old_text=proposal.before, new_text=proposal.after
+            )
+        )
+        lines = textfile.plain(proposals.detail(proposal)).split("\n")
+        if any(spelling.line(line) != line for line in lines):
+            spelled = markdown.fenced(spelling.body(proposal), "diff")
+            content.append(text(f"With its hidden characters spelled out:\n\n{spelled}"))
+    else:
+        heading = markdown.literal(spelling.heading(proposal))
+        content.append(text(f"{heading}\n\n{markdown.fenced(spelling.body(proposal))}"))
+    return content
+
+
+def of_trial(trial: Trial) -> Content:
+    verdict = "Trial passed" if trial.ok else "Trial failed"
+    lines = [trial.summary, *map(str, trial.findings)]
+    if not trial.ok and trial.output:
+        lines = [trial.summary, "", trial.output]
+    details = markdown.fenced("\n".join(lines))
+    return text(f"{verdict}\n\n{details}")

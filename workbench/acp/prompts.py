@@ -1,0 +1,89 @@
+"""From the blocks of a prompt to a message, with its attached texts and images."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from acp import schema
+
+from workbench.models import images
+from workbench.problem import Problem
+from workbench.session.session import Session
+from workbench.visible import encodable, one_line
+from workbench.workspace import textfile
+from workbench.workspace.output import KEPT_CHARACTERS, Output
+from workbench.workspace.paths import Workspace
+
+Block = (
+    schema.TextContentBlock | schema.ImageContentBlock | schema.AudioContentBlock
+    | schema.ResourceContentBlock | schema.EmbeddedResourceContentBlock
+)  # fmt: skip
+_LINES = re.compile(r"L(\d+)(?:[:-]L?(\d+))?")
+_ATTACHED_SHARE = 0.5
+
+
+@dataclass
+class Message:
+    text: str = ""
+    texts: list[tuple[str, str]] = field(default_factory=list)  # each with its label
+    images: list[str] = field(default_factory=list)
+
+    def add(self, words: str) -> None:
+        if self.text[-1:].strip() and words[:1].strip():
+            self.text += " "
+        self.text += words
+
+
+def read(blocks: Sequence[Block], workspace: Workspace) -> Message:
+    message = Message()
+    for block in blocks:
+        match block:
+            case schema.TextContentBlock():
+                message.add(block.text)
+            case schema.ImageContentBlock():
+                message.images.append(images.checked(block.data, "The attached image"))
+            case schema.ResourceContentBlock():
+                name, lines = _place(block.uri, workspace)
+                message.add(f'@"{name}"{lines}' if name else block.uri)
+            case schema.EmbeddedResourceContentBlock(resource=resource):
+                name, lines = _place(resource.uri, workspace)
+                label = name + lines if name else one_line(resource.uri)
+                if isinstance(resource, schema.TextResourceContents):
+                    message.texts.append((label, textfile.plain(encodable(resource.text))))
+                else:
+                    message.images.append(images.checked(resource.blob, label))
+                message.add(label)
+            case _:
+                raise Problem("Workbench cannot take sound. Send text or an image.")
+    if not message.text.strip() and not message.images:
+        raise Problem("The message is empty. Say what to do.")
+    return message
+
+
+def _place(uri: str, workspace: Workspace) -> tuple[str, str]:
+    """Its name in the project and its `:10-40`. No name if it lies elsewhere."""
+    try:
+        parts = urlsplit(uri)
+        name = workspace.admit(url2pathname(parts.path)) if parts.scheme == "file" else ""
+    except (Problem, ValueError):
+        return "", ""
+    lines = _LINES.fullmatch(parts.fragment)
+    return name, f":{lines[1]}-{lines[2] or lines[1]}" if lines else ""
+
+
+def attach(message: Message, session: Session, note: Callable[[str], None]) -> None:
+    """The shortest texts go first, so that the longest get the room that they leave."""
+    room = session.spare_bytes(_ATTACHED_SHARE)
+    for done, (label, text) in enumerate(sorted(message.texts, key=lambda pair: len(pair[1]))):
+        limit = room // (len(message.texts) - done)
+        if len(text.encode()) > limit:
+            output = Output()
+            output.add(text)
+            text = output.digest(min(limit, KEPT_CHARACTERS))
+            note(f"{label} is too long for the context, so only parts of it are sent.")
+        session.attach(label, text)
+        room -= len(text.encode())
+    for image in message.images:
+        session.attach_image(image)
