@@ -81,7 +81,7 @@ async def test_always_makes_the_rule_that_it_names(editor, project, server):
 
 async def running(editor):
     def output():
-        return str(editor.calls[-1:]).partition("```\\npid ")[2].partition("\\n")[0]
+        return str(editor.calls).partition("```\\npid ")[2].partition("\\n")[0]
 
     await until(output)
     return int(output())
