@@ -14,6 +14,7 @@ from workbench.agent.planner import Planner
 from workbench.aids.examples import CREATE, EDIT
 from workbench.context import mentions, task_names
 from workbench.context.prompt import Style, attached
+from workbench.dialects.spec import Call
 from workbench.events import Drafted, FilesChanged, Reply, TaskEnded, ToolResult, UserMessage
 from workbench.models.chat import Json
 from workbench.problem import Problem
@@ -36,16 +37,25 @@ _SCHEMA: Json = {
     "required": ["files"],
 }
 # With no examples of its own, it lists the files of the other examples, whatever is asked.
-_EXAMPLES = tuple(
-    entry
-    for task, files in {
-        "Why is the sky blue?": [],
-        "Build a small chess clock site": ["index.html", "clock.js"],
-        "Run it": [],
-        "Die Lizenz fehlt noch": ["LICENSE.txt"],
-        "Explique-moi les pointeurs": [],
-    }.items()
-    for entry in (UserMessage("", "", task, hint=_ASK), Reply("", (json.dumps({"files": files}),)))
+_LISTS = {
+    "Why is the sky blue?": [],
+    "Die Lizenz fehlt noch": ["LICENSE.txt"],
+    "Run it": [],
+    "Explique-moi les pointeurs": [],
+    "Build a small chess clock site": ["index.html", "clock.js"],
+}
+_PAGE = {"path": "index.html", "content": '<p id="time"></p>\n<script src="clock.js"></script>\n'}
+_EXAMPLES = (
+    *(
+        entry
+        for task, files in _LISTS.items()
+        for entry in (
+            UserMessage("", "", task, hint=_ASK),
+            Reply("", (json.dumps({"files": files}),)),
+        )
+    ),
+    UserMessage("", "", CREATE.format(_PAGE["path"])),
+    Reply("", (Call("example08", "write_to_file", _PAGE),)),
 )
 # What a project of several files needs, whether or not the model thinks of it.
 _OF_A_PROJECT = {
@@ -69,7 +79,9 @@ class FilePlan(Aid):
         return next(Walk(self._planner.workspace).files(), None) is None
 
     def style(self, style: Style) -> Style:
-        if self._is_empty() or any(message.hint == _ASK for message in self._history.messages):
+        is_text = self._planner.context.model.dialect != "native"  # or the call would need a result
+        began_empty = any(message.hint == _ASK for message in self._history.messages)
+        if is_text and (began_empty or self._is_empty()):
             return dataclasses.replace(style, examples=style.examples + _EXAMPLES)
         return style
 
