@@ -4,8 +4,9 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from workbench.agent import planning
 from workbench.agent.permissions import Approve, Permissions, Review, Reviewer, nobody
@@ -32,7 +33,6 @@ from workbench.problem import Problem, explain
 from workbench.session import commit, commit_message, custom_commands, drafts, export, journal
 from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
-from workbench.session.library import Library
 from workbench.session.sandbox import Sandbox
 from workbench.session.undoing import Undoing
 from workbench.threads import uninterrupted
@@ -42,6 +42,9 @@ from workbench.workspace import writes
 from workbench.workspace.commands import Jobs
 from workbench.workspace.paths import Workspace
 from workbench.workspace.states import State
+
+if TYPE_CHECKING:
+    from workbench.session.library import Library
 
 T = TypeVar("T")
 Mode = Literal["review", "plan", "draft"]
@@ -65,7 +68,6 @@ class Session:
         self._stack = AsyncExitStack()
         self._client = clients.connect(launch.url)
         self._stack.push_async_callback(self._client.close)
-        self.library = Library(self._client, self._stack)
         self._warming = Warming(self._client, str(launch.root))
         self._dialect = self.settings.dialect
         self._work: asyncio.Task[Any] | None = None
@@ -100,6 +102,12 @@ class Session:
     @property
     def permissions(self) -> Permissions:
         return self._conversation.agent.approvals.permissions
+
+    @cached_property
+    def library(self) -> "Library":
+        from workbench.session.library import Library  # `run` starts without it
+
+        return Library(self._client, self._stack)
 
     @property
     def sandbox(self) -> Sandbox:
