@@ -65,7 +65,7 @@ def test_a_reply_cut_at_any_point_gives_whole_calls_or_none(write):
             assert found, reply[:end]  # the model is told
 
 
-@pytest.mark.parametrize("family", FAMILIES.keys() - {"bare python", "apertus"})
+@pytest.mark.parametrize("family", sorted(FAMILIES.keys() - {"bare python", "apertus"}))
 def test_a_call_shows_while_it_streams(family):
     reply = FAMILIES[family]([WRITE])
     pieces = Reader(TOOLS, lambda: "1").feed(reply[: reply.index(" and c")])
