@@ -4,6 +4,7 @@ import pytest
 
 from tests.aids.conftest import last_said
 from tests.calls import finish, write
+from tests.stand_in import Reply
 from workbench.agent.permissions import Decision
 
 pytestmark = pytest.mark.usefixtures("small")
@@ -42,3 +43,8 @@ async def test_an_existing_project_is_asked_for_no_list(agent, server, project):
     project["a.py"] = ""
     await agent.do("Why?")
     assert "format" not in server.chats[0] and "JSON" not in server.sent()
+
+
+async def test_a_server_that_refuses_everything_is_asked_only_twice(agent, server):
+    server.play(*[Reply(fault="Invalid API Key", status=401)] * 9)
+    assert "OPENAI_API_KEY" in (await agent.do()).text and len(server.chats) == 2

@@ -92,7 +92,7 @@ class Recovery:
 
     def _request(self, tries: int, schema: Json | None) -> Request:
         request = self._context.request()
-        if schema and not self._failures:
+        if schema and not self._failures and not self._schema_failed:
             request = replace(request, schema=schema)
         if tries:  # or it tends to fail in the same way
             warmer = max(request.options.get("temperature", 0.8), min(0.2 * tries + 0.1, 0.8))
