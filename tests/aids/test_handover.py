@@ -29,3 +29,18 @@ async def test_with_no_clue_a_small_model_gets_a_tiny_project(agent, server, pro
         project[f"f{number}.py"] = "POSTAGE = 5\n"
     await agent.do("Es ist zu teuer.")
     assert server.sent(0).count("POSTAGE") == (2 if files == 2 else 0)
+
+
+@pytest.mark.parametrize(
+    ("test", "imports", "module"),
+    [
+        ("tests/test_a.py", "import os\nfrom shop.cart import total\n", "src/shop/cart.py"),
+        ("test/a.test.js", "const cart = require('../lib/cart');\n", "lib/cart.js"),
+    ],
+)
+async def test_a_test_brings_the_code_that_it_imports(
+    agent, server, project, test, imports, module
+):
+    project[test], project[module], project["other.py"] = imports, "# THE CODE\n", "# UNRELATED\n"
+    await agent.do(f"{test} ist rot.")
+    assert "THE CODE" in server.sent(0) and "UNRELATED" not in server.sent(0)

@@ -1,5 +1,6 @@
 """Finding the files that a task is about, so that the model need not ask for them."""
 
+import posixpath
 import re
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from workbench.agent.aid import Aid
 from workbench.aids import excerpts
+from workbench.checks.project_tools import is_test
 from workbench.code import syntax
 from workbench.context import task_names, views
 from workbench.context.context import Context
@@ -34,6 +36,8 @@ _FEW_FILES = 3
 _LONG = 8000  # bytes from which a file that is only mentioned is not worth its room
 _LONG_FOR_SMALL_MODELS = 1000  # bytes that one copies without slips, in a bearable time
 _TOO_LONG_TO_COPY = 4000
+_PYTHON_IMPORT = re.compile(r"(?m)^(?:from|import) (\w[\w.]*)")
+_RELATIVE_IMPORT = re.compile(r"""(?:from |require\()["'](\.\.?/[\w./-]+)""")
 _LIBRARY = re.compile(r"site-packages|node_modules|/lib/python")
 
 
@@ -108,6 +112,7 @@ class _Finder:
             if not _LIBRARY.search(path) and (name := self._find(path.replace("\\", "/"))):
                 search &= is_secret(name)
                 yield name, int(line or 0)
+                yield from ((module, 0) for module in self._tested_by(name))
         if not search:
             return
         found = list(self._holding(task_names.symbols(text), task_names.quotations(text)))
@@ -119,6 +124,23 @@ class _Finder:
             if not found and or_all and len(names) <= _FEW_FILES:
                 found = [(name, 0) for name in names]
         yield from found
+
+    def _tested_by(self, name: str) -> list[str]:
+        """The project's own files that a test imports, if they are few."""
+        content, folder = self._searchable(name) if is_test(name) else "", posixpath.dirname(name)
+        paths = [
+            f"{top}{module.replace('.', '/')}{ending}"
+            for module in _PYTHON_IMPORT.findall(content)
+            for top in dict.fromkeys(["", "src/", f"{folder}/".lstrip("/")])
+            for ending in (".py", "/__init__.py")
+        ]
+        paths += [
+            posixpath.normpath(posixpath.join(folder, module)) + ending
+            for module in _RELATIVE_IMPORT.findall(content)
+            for ending in ("", ".js", ".ts")
+        ]
+        found = [p for p in dict.fromkeys(paths) if not is_test(p) and self._searchable(p)]
+        return found if len(found) <= _FEW_FILES else []
 
     def _files(self) -> Iterator[str]:
         yield from self._walked
