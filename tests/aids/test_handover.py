@@ -44,3 +44,10 @@ async def test_a_test_brings_the_code_that_it_imports(
     project[test], project[module], project["other.py"] = imports, "# THE CODE\n", "# UNRELATED\n"
     await agent.do(f"{test} ist rot.")
     assert "THE CODE" in server.sent(0) and "UNRELATED" not in server.sent(0)
+
+
+async def test_a_named_test_does_not_hide_a_named_function(agent, server, project):
+    project["test_a.py"] = "def test_total():\n    pass\n"
+    project["a.py"] = "def total():\n    return 'THE CODE'\n"
+    await agent.do("test_total fails: total is wrong.")
+    assert "THE CODE" in server.sent(0) and "def test_total" in server.sent(0)

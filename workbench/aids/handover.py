@@ -116,10 +116,10 @@ class _Finder:
         if not search:
             return
         found = list(self._holding(task_names.symbols(text), task_names.quotations(text)))
-        if not found and not task_names.file_names(text):
+        if all(is_test(name) for name, _ in found) and not task_names.file_names(text):
             plain = {word for word in task_names.words(text[:500]) if len(word) > 2}
             defining = list(self._holding(plain, []))
-            found = defining if len(defining) <= _MAX_QUOTING_FILES else []
+            found += defining if len(defining) <= _MAX_QUOTING_FILES else []
             names = list(islice(self._files(), _FEW_FILES + 1))
             if not found and or_all and len(names) <= _FEW_FILES:
                 found = [(name, 0) for name in names]
