@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tests.calls import call, command, edit, finish, read, write
 from tests.conftest import WORKBENCH
 from tests.sealing import BROKEN, FIXED, UNITTEST, WRONG, lay_out, needs_a_seal
-from tests.stand_in import Reply
+from tests.stand_in import MODEL, Reply
 from workbench import events
 from workbench.agent.permissions import Decision
 from workbench.tools.proposals import Command, FileChange
@@ -158,3 +158,12 @@ async def test_a_secret_cannot_be_moved_into_sight_unasked(agent, server, projec
     agent.answers = [Decision(False)]
     await draft(agent)
     assert agent.states[0] == "rejected" and "hunter2" not in server.sent()
+
+
+async def test_the_last_review_names_a_repair_made_in_a_step(agent, server):
+    server.models[MODEL].parameters = 10**9
+    server.play(write("a.py", "print(sys.argv)\n") + finish())
+    await draft(agent, "Write a.py")
+    assert agent.reviews[0].proposal.warnings == (
+        "Imports were added for names that were undefined.",
+    )

@@ -13,7 +13,7 @@ from workbench.checks.checking import Checks
 from workbench.checks.project_tools import is_test
 from workbench.checks.report import Report
 from workbench.context import task_names
-from workbench.events import FilesChanged, TaskEnded, new_id
+from workbench.events import DraftEnded, FilesChanged, Proposed, TaskEnded, new_id
 from workbench.problem import Problem
 from workbench.threads import uninterrupted
 from workbench.tools.proposals import Edit, Proposal
@@ -88,7 +88,7 @@ class Landing(Aid):
             return self._checked[1]
         real, task = self._draft.view.real, self._timeline.history.task_text
         shown = await asyncio.to_thread(lambda: [change_sets.proposal(c, real) for c in changes])
-        self._proposals = {new_id(): proposal for proposal in shown}
+        self._proposals = {new_id(): self._with_repairs(proposal) for proposal in shown}
         named = {PurePosixPath(name).name for name in task_names.file_names(task)}
         report = await self._approvals.trials.of_draft(
             self._checks,
@@ -98,6 +98,20 @@ class Landing(Aid):
         )
         self._checked = changes, report
         return report
+
+    def _with_repairs(self, proposal: Proposal) -> Proposal:
+        """Nobody read the steps' own proposals, so this review names what we repaired in them."""
+        for event in reversed(self._timeline.history.events):
+            if isinstance(event, DraftEnded) and event.outcome != "kept":
+                break
+            step = event.proposal if isinstance(event, Proposed) else None
+            if isinstance(step, Edit) and isinstance(proposal, Edit) and step.path == proposal.path:
+                for repair in step.repairs:
+                    if repair not in proposal.repairs:
+                        proposal = proposal.repaired(proposal.after, repair)
+            elif isinstance(event, FilesChanged):  # it was made before the draft began
+                break
+        return proposal
 
     async def _review(self, changes: list[DraftChange], passes: bool) -> str:
         timeline = self._timeline

@@ -44,7 +44,13 @@ class Stream(Pages):
                 self.tick()
             case events.ModelChosen():
                 self._native = event.dialect == "native"
-            case events.Reply() | events.Answered() | events.TaskEnded() | events.ToolResult():
+            case (
+                events.Trial()
+                | events.Reply()
+                | events.Answered()
+                | events.TaskEnded()
+                | events.ToolResult()
+            ):
                 self.rest()
 
     def clear(self) -> None:
