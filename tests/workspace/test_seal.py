@@ -162,8 +162,13 @@ asyncio.run(main())
         (root := Path(name, "project")).mkdir()
         for file in ("a", "gone", ".env"):
             (root / file).write_text("old")
+        # A fetched bubblewrap, and the library beside it, lie where only root can look.
+        bwrap = Path(shutil.which("bwrap")).resolve()
+        for file in (bwrap, *bwrap.parent.parent.glob("lib/libcap.so*")):
+            (folder := Path(name, file.parent.name)).mkdir(exist_ok=True)
+            shutil.copy(file, folder)
         subprocess.run(["chown", "-R", "65534:65534", name], check=True)
-        path = f"{Path(shutil.which('bwrap')).parent}:/usr/bin:/bin"
+        path = f"{name}/{bwrap.parent.name}:/usr/bin:/bin"
         environment = os.environ | {"HOME": name, "WORKBENCH_HOME": f"{name}/data", "PATH": path}
         done = subprocess.run(
             [sys.executable, "-c", script],
