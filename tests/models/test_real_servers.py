@@ -231,6 +231,7 @@ def llama_server(tmp_path_factory):
 
     with ThreadPoolExecutor() as thread:  # which leaves the tests' own event loop alone
         thread.submit(asyncio.run, install()).result()
+    start.programs = folder / "bin"
     return start
 
 
@@ -276,6 +277,17 @@ def test_llama_server_wants_its_key_and_its_cache_outlives_it(
         assert said[0]["window"] == 4096 and any(event["type"] == "token" for event in said)
         read.append(float(re.search(r"(?m)^llamacpp:prompt_tokens_total (.+)", metrics)[1]))
     assert read[1] < read[0] / 10 and len(list((tmp_path / "slots").iterdir())) == 1
+
+
+async def test_serve_runs_a_model_of_ollamas_on_llama_server(ollama, llama_server):
+    port, path = free_port(), {"PATH": str(llama_server.programs)}
+    words = [*WORKBENCH, "models", "serve", TINY, "--port", str(port)]
+    with serving(words, port, "/health", ollama.environment | path) as url:
+        async with connected(f"{url}/v1") as client:
+            (model,) = await client.models()
+            chunks = [c async for c in client.chat(replace(short("Hello"), model=model.name))]
+    assert (model.name, model.served_context) == (f"{TINY}:latest", 8192)
+    assert any(chunk.content for chunk in chunks)
 
 
 async def test_both_servers_allow_only_a_call_under_our_schema(ollama, llama_server):

@@ -10,7 +10,7 @@ COMMANDS = {
     "redo": "put back what undo took",
     "sessions": "list this workspace's conversations",
     "permissions": "list or revoke what is allowed in this project",
-    "models": "list, pull, import, unload, delete or configure models",
+    "models": "list, pull, import, unload, delete, configure or serve models",
     "setup": "get Ollama and a model ready",
     "doctor": "check the server, model, settings and terminal",
     "tune": "derive a model with more context and tool calling",
@@ -84,7 +84,7 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
             "action",
             nargs="?",
             default="list",
-            choices=["list", "pull", "import", "unload", "delete", "set"],
+            choices=["list", "pull", "import", "unload", "delete", "set", "serve"],
         )
         add(
             "model",
@@ -93,6 +93,7 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
             help="a name; a filter for list; a source for import",
         )
         add("words", nargs="*", metavar="KEY=VALUE", help="for set, such as context=16384")
+        add("--port", type=_port, default=8080, metavar="N", help="for serve (default: 8080)")
     if command == "setup":
         add("--sandbox", action="store_true", help="only get the sandbox ready")
         add(
@@ -121,4 +122,10 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if _positive(text) > 65535:
+        raise ArgumentTypeError(f"{text} is above the highest port, 65535")
     return int(text)

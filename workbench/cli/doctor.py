@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack
 from workbench import cli, config, storage, system
 from workbench.cli import terminal
 from workbench.cli.options import launch
-from workbench.models import clients, local_server, profiles
+from workbench.models import clients, local_server, profiles, speculation
 from workbench.models.active import ActiveModel
 from workbench.models.chat import Client
 from workbench.models.host import is_local, server_url
@@ -106,6 +106,10 @@ async def _model(client: Client, plan: Launch, findings: _Findings) -> None:
             f"It needs about {size(needed)} of {size(memory)}.",
             fix if needed > memory * profiles.MEMORY_SHARE else "",
         )
+        if isinstance(client, Ollama):
+            how = "" if shutil.which(speculation.PROGRAM) else " It needs llama.cpp's llama-server."
+            serve = f"workbench models serve {info.name}"
+            findings.add("speed", f"`{serve}` may rewrite files faster.{how}")
 
 
 def _sandbox(plan: Launch, findings: _Findings) -> None:

@@ -1,8 +1,11 @@
+import os
 from argparse import Namespace
+from typing import NoReturn
 
 from workbench.cli import terminal
 from workbench.cli.server import with_server
-from workbench.models import clients, profiles, setup, summary
+from workbench.models import clients, profiles, setup, speculation, summary
+from workbench.models.active import ActiveModel
 from workbench.models.chat import Client
 from workbench.problem import UsageProblem
 
@@ -10,7 +13,23 @@ from workbench.problem import UsageProblem
 def run(options: Namespace) -> int:
     if options.action != "list" and not options.model:
         raise UsageProblem(f"Name the model: workbench models {options.action} MODEL")
+    if options.action == "serve":
+        _serve(options)
     return with_server(options, _list if options.action == "list" else _act)
+
+
+def _serve(options: Namespace) -> NoReturn:
+    words: list[str] = []
+
+    async def prepare(client: Client, options: Namespace) -> None:
+        ollama = clients.as_ollama(client)
+        model = ActiveModel.of(ollama, await ollama.show(options.model), "auto")
+        words.extend(speculation.command(model.info, model.window, options.port))
+        await ollama.unload(model.info.name)  # memory seldom holds it twice
+
+    with_server(options, prepare)
+    terminal.note(f"In another terminal, run: workbench --host http://127.0.0.1:{options.port}/v1")
+    os.execv(words[0], words)
 
 
 async def _list(client: Client, options: Namespace) -> None:
