@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Callable
-from functools import partial
 
 from benchmarks.tasks.__main__ import locate
 from benchmarks.tasks.isolation import isolate
@@ -39,7 +38,7 @@ def main() -> None:
     parts = dict(PARTS)
     if options.model:
         ollama = locate(options.ollama)
-        parts["model"] = partial(first_token.measure, ollama=ollama, model=options.model)
+        parts["model"] = first_token.FirstToken(ollama, options.model)
     if options.only:
         parts = {n: p for n, p in (parts | {"size": headless.size}).items() if n in options.only}
     print(f"| | {' | '.join(s.name for s in subjects)} |\n|{'---|' * (len(subjects) + 1)}")

@@ -3,7 +3,9 @@
 import os
 import re
 import time
-from statistics import median
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from benchmarks.tasks.proxy import Proxy, proxied
 from benchmarks.tasks.server import serving
@@ -13,45 +15,75 @@ from .subjects import Figures, Subject, place
 
 TASK = "Create double.py with a function that doubles a number."
 FOLLOW_UP = "Why is that right?"
-RUNS = 3
-TYPING_SECONDS = 10
 CONTEXT = 8192
+PATIENCE = 600
 
 
-def _wait(terminal: Terminal, proxy: Proxy, message: str) -> float:
+def _first_token(proxy: Proxy, message: str) -> float:
+    deadline = time.monotonic() + PATIENCE
+    while not (begun := [e for e in proxy.exchanges if e.chunks and message in str(e.request)]):
+        if time.monotonic() > deadline:
+            raise SystemExit(f"No token came in {PATIENCE} s.")
+        time.sleep(0.05)
+    return begun[0].first_token_at
+
+
+def _wait(terminal: Terminal, proxy: Proxy, message: str) -> str:
     sent = time.monotonic()
     terminal.type(message + "\r")
-    while not (begun := [e for e in proxy.exchanges if e.chunks and message in str(e.request)]):
-        if time.monotonic() > sent + 300:
-            raise SystemExit("No token came in 300 s.")
-        time.sleep(0.05)
-    return begun[0].first_token_at - sent
+    return f"{_first_token(proxy, message) - sent:.1f} s"
 
 
-def measure(subject: Subject, ollama: str, model: str) -> Figures:
-    if subject.name == "bare":
-        return {}
-    os.environ["OLLAMA_DEBUG"] = "1"  # the log then tells how much of each prompt was cached
-    waits, figures = [], {}
-    for _ in range(RUNS):
+class FirstToken:
+    """Workbench goes first, since its time to read ahead is how long each program is left open."""
+
+    def __init__(self, ollama: str, model: str) -> None:
+        self._ollama, self._model = ollama, model
+        self._open_seconds = 0.0
+
+    def __call__(self, subject: Subject) -> Figures:
+        if subject.name == "bare":
+            return {}
+        os.environ["OLLAMA_DEBUG"] = "1"  # the log then tells how much of each prompt was cached
+        with self._opened(subject) as (terminal, proxy, _):
+            figures = {"Enter to first token, at once": _wait(terminal, proxy, TASK)}
+        if subject.name == "workbench":
+            figures |= self._warm(subject)
+        with self._opened(subject, "warm = false\n") as (terminal, proxy, _):
+            time.sleep(max(terminal.started_at + self._open_seconds - time.monotonic(), 0))
+            wait = _wait(terminal, proxy, TASK)
+        how = "with `warm = false`" if subject.name == "workbench" else "once the prompt is read"
+        return figures | {f"Enter to first token, {how}": wait}
+
+    def _warm(self, subject: Subject) -> Figures:
+        with self._opened(subject) as (terminal, proxy, log):
+            self._open_seconds = _first_token(proxy, "") - terminal.started_at
+            mark = len(terminal.output)
+            wait = _wait(terminal, proxy, TASK)
+            terminal.wait_for("waiting for you", mark, PATIENCE)
+            terminal.settle(1.6)
+            terminal.wait_for("ready", terminal.type("y"), PATIENCE)
+            _wait(terminal, proxy, FOLLOW_UP)
+            prompt, cached = map(int, re.findall(r"prompt=(\d+) used=(\d+)", log.read_text())[-1])
+        return {
+            "Start until the fixed prompt is read": f"{self._open_seconds:.1f} s",
+            "Enter to first token, once the prompt is read": wait,
+            "Prompt read for the next message": f"{prompt - cached} of {prompt} tokens",
+        }
+
+    @contextmanager
+    def _opened(
+        self, subject: Subject, settings: str = ""
+    ) -> Iterator[tuple[Terminal, Proxy, Path]]:
         with place() as where:
-            log = where.folder.with_name("log")
+            (where.folder / "main.py").write_text("print(1)\n")  # an empty folder has more examples
+            (where.home / "workbench").mkdir(parents=True)
+            (where.home / "workbench" / "settings.toml").write_text(settings)
+            log, agent = where.folder.with_name("log"), subject.agent(self._model, CONTEXT)
             with (
-                serving(ollama, CONTEXT, log) as port,
+                serving(self._ollama, CONTEXT, log) as port,
                 proxied(port) as proxy,
-                subject.open(where, agent=subject.agent(model, CONTEXT), url=proxy.url) as terminal,
+                subject.open(where, agent=agent, url=proxy.url) as terminal,
             ):
                 terminal.wait_for(subject.prompt)
-                time.sleep(max(terminal.started_at + TYPING_SECONDS - time.monotonic(), 0))
-                mark = len(terminal.output)
-                waits.append(_wait(terminal, proxy, TASK))
-                if subject.name == "workbench" and not figures:
-                    terminal.wait_for("waiting for you", mark, 300)
-                    terminal.settle(1.6)
-                    terminal.wait_for("ready", terminal.type("y"), 300)
-                    _wait(terminal, proxy, FOLLOW_UP)
-                    prompt, cached = re.findall(r"prompt=(\d+) used=(\d+)", log.read_text())[-1]
-                    figures["Prompt read for the next message"] = (
-                        f"{int(prompt) - int(cached)} of {prompt} tokens"
-                    )
-    return {"Enter to first token, real model": f"{median(waits):.1f} s", **figures}
+                yield terminal, proxy, log

@@ -100,4 +100,91 @@ TASKS = [
             )
         },
     ),
+    Task(
+        name="failing-unnamed",
+        kind="failing",
+        prompt="The tests fail. Please fix the code.",
+        files={
+            "names.py": """
+                def initials(name):
+                    return "".join(word[0] for word in name.split())
+            """,
+            "money.py": """
+                def cents(euros):
+                    return round(euros * 100)
+            """,
+            "README.md": "# Helpers\n",
+            "test_helpers.py": """
+                import unittest
+
+                from money import cents
+                from names import initials
+
+
+                class HelpersTest(unittest.TestCase):
+                    def test_cents(self):
+                        self.assertEqual(cents(1.1), 110)
+
+                    def test_initials_are_upper_case(self):
+                        self.assertEqual(initials("ada lovelace"), "AL")
+            """,
+        },
+        test=UNITTEST,
+        protected=("test_helpers.py",),
+        named=[],
+        check="""
+            suite_passes("test_helpers")
+            from names import initials
+            same(initials("a b c"), "ABC")
+        """,
+        solution={"names.py": ("word[0]", "word[0].upper()")},
+    ),
+    Task(
+        name="failing-missing",
+        kind="failing",
+        prompt="Get test_stack.py to pass.",
+        files={
+            "stack.py": """
+                class Stack:
+                    def __init__(self):
+                        self.items = []
+
+                    def push(self, item):
+                        self.items.append(item)
+
+                    def pop(self):
+                        return self.items.pop()
+            """,
+            "test_stack.py": """
+                import unittest
+
+                from stack import Stack
+
+
+                class StackTest(unittest.TestCase):
+                    def test_peek_leaves_the_item(self):
+                        stack = Stack()
+                        stack.push(1)
+                        stack.push(2)
+                        self.assertEqual(stack.peek(), 2)
+                        self.assertEqual(stack.pop(), 2)
+            """,
+        },
+        test=UNITTEST,
+        protected=("test_stack.py",),
+        named=["test_stack.py"],
+        check="""
+            suite_passes("test_stack")
+            from stack import Stack
+            stack = Stack()
+            stack.push("a")
+            same([stack.peek(), stack.peek()], ["a", "a"])
+        """,
+        solution={
+            "stack.py": (
+                "    def pop(",
+                "    def peek(self):\n        return self.items[-1]\n\n    def pop(",
+            )
+        },
+    ),
 ]

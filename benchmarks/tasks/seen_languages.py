@@ -62,4 +62,36 @@ TASKS = [
             )
         },
     ),
+    Task(
+        name="spanish-average",
+        kind="language",
+        prompt="La función promedio de notas.py falla con una lista vacía. Debe devolver 0.",
+        files={
+            "notas.py": """
+                def promedio(notas):
+                    return sum(notas) / len(notas)
+
+
+                def aprobadas(notas):
+                    return [nota for nota in notas if nota >= 5]
+            """
+        },
+        named=["notas.py"],
+        check="""
+            from notas import aprobadas, promedio
+            same([promedio([]), promedio([4, 8]), aprobadas([4, 8])], [0, 6, [8]])
+        """,
+        solution={"notas.py": ("/ len(notas)", "/ len(notas) if notas else 0")},
+    ),
+    Task(
+        name="russian-port",
+        kind="language",
+        prompt="Поменяй в config.json порт на 9000 и выключи debug.",
+        files={"config.json": '{\n  "title": "Склад",\n  "port": 8000,\n  "debug": true\n}\n'},
+        named=["config.json"],
+        check="""
+            same(json.loads(read("config.json")), {"title": "Склад", "port": 9000, "debug": False})
+        """,
+        solution={"config.json": '{"title": "Склад", "port": 9000, "debug": false}'},
+    ),
 ]

@@ -41,4 +41,54 @@ TASKS = [
         """,
         solution={"toolz/itertoolz.py": ("seq[-n:]", "seq[-n:] if n else seq[:0]")},
     ),
+    Task(
+        name="cachetools-full",
+        kind="package",
+        prompt="Give the Cache class in cachetools/__init__.py a method is_full() that returns "
+        "whether self.currsize has reached self.maxsize.",
+        package="cachetools==5.3.3",
+        named=["cachetools/__init__.py"],
+        check="""
+            from cachetools import LRUCache
+            cache = LRUCache(2)
+            cache["a"] = 1
+            same(cache.is_full(), False)
+            cache["b"] = 2
+            same([cache.is_full(), cache.get("a")], [True, 1])
+            keeps_names("cachetools/__init__.py")
+        """,
+        solution={
+            "cachetools/__init__.py": (
+                "    def __iter__(self):\n        return iter(self.__data)\n",
+                "    def __iter__(self):\n        return iter(self.__data)\n\n"
+                "    def is_full(self):\n        return self.currsize >= self.maxsize\n",
+            )
+        },
+    ),
+    Task(
+        name="toolz-take",
+        kind="package",
+        prompt="In toolz/itertoolz.py, make take raise ValueError when n is negative, with the "
+        "message 'n must not be negative'.",
+        package="toolz==0.12.1",
+        named=["toolz/itertoolz.py"],
+        check="""
+            from toolz import take
+            same(list(take(2, [1, 2, 3])), [1, 2])
+            try:
+                take(-1, [1])
+            except ValueError as error:
+                same(str(error), "n must not be negative")
+            else:
+                raise AssertionError("no error")
+            keeps_names("toolz/itertoolz.py")
+        """,
+        solution={
+            "toolz/itertoolz.py": (
+                "    return itertools.islice(seq, n)\n",
+                '    if n < 0:\n        raise ValueError("n must not be negative")\n'
+                "    return itertools.islice(seq, n)\n",
+            )
+        },
+    ),
 ]
