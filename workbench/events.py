@@ -32,7 +32,7 @@ class Attachment(Struct, frozen=True):
     text: str
     seen: dict[str, str] = {}
     part: Part | None = None  # None if it is whole, or no file
-    kind: Literal["", "map", "git", "instructions", "todo"] = ""
+    kind: Literal["", "map", "git", "instructions", "todo", "failure"] = ""
 
 
 class ModelChosen(_Event, frozen=True, tag="model"):

@@ -38,10 +38,10 @@ async def test_a_futile_write_is_asked_for_again_a_bounded_number_of_times(
 ):
     project["kiln.py"] = KILN
     server.play(write("kiln.py", KILN) + finish(), *["I did it."] * 9)
-    await agent.do("Fix kiln.py.")
+    ending = await agent.do("Fix kiln.py.")
     assert len(server.chats) == 3 and server.sent(1).count("def cool") == 1
     assert last_said(server, 1).endswith("write_to_file for kiln.py.")
-    assert "has not changed any file" in agent.notices
+    assert ending.outcome == "failed" and "has not changed any file" in ending.text
 
 
 async def test_coaching_never_argues_with_a_rejection(agent, server, small):

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from tests.aids.conftest import last_said
+from tests.aids.conftest import answer, last_said
 from tests.calls import finish, write
 from tests.stand_in import Reply
 from workbench.agent.permissions import Decision
+from workbench.aids import new_project
 
 pytestmark = pytest.mark.usefixtures("small")
 
@@ -16,7 +17,9 @@ def plan(*files):
 
 async def test_a_project_is_listed_and_then_written_in_turn(agent, server, project):
     names = ["index.html", "app.js", "run.sh", "README.md"]
-    server.play(plan(*names[:2], "../out.js"), *(write(name, "x\n") + finish() for name in names))
+    texts = ['<script src="app.js"></script>\n', "x\n", "x\n", "x\n"]
+    files = [write(name, text) + finish() for name, text in zip(names, texts, strict=True)]
+    server.play(plan(*names[:2], "../out.js"), *files)
     assert (await agent.do("Mach eine To-do-App")).outcome == "finished"
     assert ["format" in chat for chat in server.chats] == [True, False, False, False, False]
     assert all(f"Write {name}." in last_said(server, n) for n, name in enumerate(names, 1))
@@ -48,3 +51,44 @@ async def test_an_existing_project_is_asked_for_no_list(agent, server, project):
 async def test_a_server_that_refuses_everything_is_asked_only_twice(agent, server):
     server.play(*[Reply(fault="Invalid API Key", status=401)] * 9)
     assert "OPENAI_API_KEY" in (await agent.do()).text and len(server.chats) == 2
+
+
+PAGE = '<script src="./js/app.js"></script><link href="https://example.org/a.css">\n'
+
+
+async def test_what_a_page_loads_is_written_and_the_script_and_readme_get_the_facts(agent, server):
+    texts = {
+        "index.html": PAGE,
+        "js/app.js": "x\n",
+        "a.css": "x\n",
+        "run.sh": "x\n",
+        "readme.md": "",
+    }
+    server.play(plan("readme.md", "index.html", "a.css"), *(write(*f) for f in texts.items()))
+    await agent.do("Mach eine To-do-App")
+    assert all(f"Write {name}." in last_said(server, n) for n, name in enumerate(texts, 1))
+    assert "only this command: python3 -m http.server" in last_said(server, 4)
+    assert "index.html, a.css, run.sh, js/app.js. It starts with: bash run.sh" in last_said(
+        server, 5
+    )
+
+
+async def test_the_model_chooses_among_the_ways_to_start(agent, server):
+    files = [write(name, "x = 1\n") for name in ("store.py", "cli.py")]
+    server.play(plan("store.py", "cli.py"), *files, answer("python3 cli.py"))
+    await agent.do("Make it.")
+    assert last_said(server, 4).endswith("only this command: python3 cli.py")
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        ({"package.json": '{"scripts": {"start": "x"}}', "a.js": ""}, ["npm install && npm start"]),
+        ({"package.json": "[", "a b.js": "", "a.test.js": ""}, ["node 'a b.js'"]),
+        ({"Cargo.toml": "", "build.py": ""}, ["cargo run"]),
+        ({"web/a.html": '<script src="a.js">', "web/a.js": "", "app.py": ""}, ["python3 app.py"]),
+        ({"notes.txt": ""}, []),
+    ],
+)
+def test_the_files_tell_how_a_project_can_start(files, commands):
+    assert new_project.start_commands(files) == commands

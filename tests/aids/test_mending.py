@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 
 from tests.aids.conftest import KILN, answer
@@ -106,3 +108,50 @@ async def test_a_rewritten_excerpt_goes_back_into_its_file(
     server.play(write("long.py", written))
     await agent.do(f"long.py: {task}")
     assert project["long.py"] == STEPS.replace(old, new)
+
+
+def long_class(name):
+    methods = "".join(f"\n    def get_{n}(self):\n        return {n}\n" for n in range(20))
+    return f"class {name}:\n    def __init__(self):\n        self.name = '{name}'\n{methods}"
+
+
+CLASSES = "import re\n\n\n" + "\n\n".join(map(long_class, ["Box", "Bag", "Bin"]))
+OPENING = "class Bag:\n    def __init__(self):\n        self.name = 'Bag'\n"
+METHOD = "    def size(self):\n        return 7\n"
+
+
+@pytest.mark.parametrize("task", ["Give Bag a method size().", "Bag needs size(), like get_3."])
+@pytest.mark.parametrize(
+    "written", [f"{OPENING}\n{METHOD}", f"class Bag:\n{METHOD}", METHOD, textwrap.dedent(METHOD)]
+)
+async def test_a_method_goes_into_the_long_class_that_was_shown(
+    agent, server, project, task, written
+):
+    project["long.py"] = CLASSES
+    server.play(write("long.py", written), answer("stay"))
+    await agent.do(f"long.py: {task}")
+    assert "get_5" not in server.sent(0) and "'Box'" not in server.sent(0)
+    before, _, after = project["long.py"].partition(f"\n{METHOD}")
+    assert before + after == CLASSES and "class Bag" in before and "class Bin" in after
+
+
+async def test_distant_definitions_are_shown_and_put_back_without_what_lies_between(
+    agent, server, project
+):
+    project["long.py"] = STEPS
+    written = "def step_7():\n    return math.e\n\n\ndef step_70():\n    return 0\n"
+    server.play(write("long.py", f"import math\n\n{written}"))
+    await agent.do("Change step_7 and step_70 in long.py.")
+    assert "return 70" in server.sent(0) and "return 8" not in server.sent(0)
+    changed = STEPS.replace("return 7\n", "return math.e\n").replace("return 70", "return 0")
+    assert project["long.py"] == f"import math\n{changed}"
+
+
+async def test_an_import_above_a_part_goes_to_the_top_and_a_second_try_finds_its_place(
+    agent, server, project
+):
+    project["long.py"] = STEPS
+    tries = [f"import math\n\ndef step_7():\n    return math.{name}\n" for name in ("e", "pi")]
+    server.play(*(write("long.py", text) for text in tries))
+    await agent.do("Change step_7 in long.py.")
+    assert project["long.py"] == "import math\n" + STEPS.replace("return 7\n", "return math.pi\n")

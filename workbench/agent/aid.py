@@ -21,6 +21,10 @@ class Aid(Protocol):
         """Start slow work while the user types. This runs in a thread."""
         return
 
+    async def gather(self, message: UserMessage) -> UserMessage:
+        """Add to the user's message what has to be waited for, before any aid briefs."""
+        return message
+
     def brief(self, message: UserMessage) -> UserMessage:
         """Add to the user's message. This runs in a thread."""
         return message

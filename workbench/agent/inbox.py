@@ -54,6 +54,8 @@ class Inbox:
             name, task, text, (*self.held, *named), tuple(images), hint, self.planning
         )
         for aid in aids:
+            message = await aid.gather(message)
+        for aid in aids:
             message = await asyncio.to_thread(aid.brief, message)
         self.drop_held()
         return message

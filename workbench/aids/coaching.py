@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
-from workbench.agent.timeline import Timeline
 from workbench.aids.examples import CREATE, EDIT
 from workbench.context import questions, task_names
 from workbench.context.context import Context
 from workbench.context.prompt import Style
 from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult
+from workbench.problem import Problem
 
 _FINISH = "If the task is done, reply: Done."
 _NONE = "none"
@@ -23,8 +23,8 @@ _OTHER_WAYS = (
 class Coaching(Aid):
     """Each thing is asked for a bounded number of times."""
 
-    def __init__(self, timeline: Timeline, context: Context, planner: Planner) -> None:
-        self._timeline, self._context, self._planner = timeline, context, planner
+    def __init__(self, context: Context, planner: Planner) -> None:
+        self._context, self._planner = context, planner
         self._asked: set[str] = set()
         self._retries = 0
 
@@ -67,7 +67,10 @@ class Coaching(Aid):
         self._retries += 1
         if self._retries > len(_OTHER_WAYS):
             if finished:  # it will claim otherwise
-                self._timeline.notify("The model has not changed any file.", "warning")
+                raise Problem(
+                    "The model has not changed any file: it keeps writing what is there. "
+                    "Say what must differ, or try another model."
+                )
             return ""
         task, way = self._context.history.task_text[-600:], _OTHER_WAYS[self._retries - 1]
         return f"Nothing has changed yet. The task:\n{task}\n\n{way.format(name)}"

@@ -9,6 +9,8 @@ from workbench.tools.tool import within
 from workbench.workspace import textfile
 
 _LONGEST_DEFINITION = 60
+_SHORT_CLASS = 30
+_MAX_PARTS = 3
 _AROUND = 3
 _OUTLINE_BYTES = 2000
 
@@ -39,14 +41,49 @@ def lines_for(name: str, content: str, task: str, line: int) -> range | None:
     if line:
         return _holding(found, line - 1) or range(max(line - 12, 0), line + 8)
     marked, words = task_names.symbols(task.replace(name, " ")), task_names.words(task)
-    named = [d for d in found if d.name in marked] or [d for d in found if d.name in words]
-    if named := [d for d in named if not any(other.owner == d.name for other in named)]:
+    named = _named(found, marked, words)
+    if named:
         return range(min(d.lines.start for d in named), max(d.lines.stop for d in named))
     sought = [*task_names.quotations(task), *marked, *(word for word in words if word.isupper())]
     for wanted in sorted((word for word in sought if len(word) > 2), key=len, reverse=True):
         if (at := next((n for n, held in enumerate(lines) if wanted in held), None)) is not None:
             return _holding(found, at) or range(max(at - _AROUND, 0), at + _AROUND + 1)
     return None
+
+
+def least_for(name: str, content: str, task: str, line: int) -> list[range]:
+    """As `lines_for`, but without what lies between the definitions, or most of a long class."""
+    found = syntax.definitions(name, textfile.plain(content))
+    named = _named(found, task_names.symbols(task.replace(name, " ")), task_names.words(task))
+    if line or not named:
+        return list(filter(None, [lines_for(name, content, task, line)]))
+    parts: list[range] = []
+    chosen = sorted(named, key=lambda d: task.replace(name, " ").find(d.name))[:_MAX_PARTS]
+    for definition in sorted(chosen, key=lambda d: d.lines.start):
+        lines = _opening(definition, found)
+        if parts and lines.start - parts[-1].stop <= _AROUND:
+            lines = range(parts.pop().start, lines.stop)
+        parts.append(lines)
+    return parts
+
+
+def _opening(definition: syntax.Definition, found: list[syntax.Definition]) -> range:
+    """Of a long class, the lines up to the end of its first method."""
+    lines = definition.lines
+    members = [d for d in found if d.owner == definition.name and d.lines.start in lines]
+    is_long = members and len(lines) > _SHORT_CLASS
+    return range(lines.start, members[0].lines.stop) if is_long else lines
+
+
+def _named(
+    found: list[syntax.Definition], marked: set[str], words: set[str]
+) -> list[syntax.Definition]:
+    """A method stands for its class, and of namesakes the one in a named class is meant."""
+    named = [d for d in found if d.name in marked] or [d for d in found if d.name in words]
+    named += [d for d in found if d.name in words and d not in named and d.owner in marked]
+    owned = {d.name for d in named if d.owner in words}
+    named = [d for d in named if d.owner in words or d.name not in owned]
+    return [d for d in named if not any(other.owner == d.name != other.name for other in named)]
 
 
 def _holding(found: list[syntax.Definition], at: int) -> range | None:

@@ -11,8 +11,10 @@ from msgspec.structs import replace
 
 from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
+from workbench.aids import new_project
 from workbench.aids.examples import CREATE, EDIT
-from workbench.context import mentions, task_names
+from workbench.aids.finder import readable
+from workbench.context import mentions, questions, task_names
 from workbench.context.prompt import Style, attached
 from workbench.dialects.spec import Call
 from workbench.events import Drafted, FilesChanged, Reply, TaskEnded, ToolResult, UserMessage
@@ -58,10 +60,9 @@ _EXAMPLES = (
     Reply("", (Call("example08", "write_to_file", _PAGE),)),
 )
 # What a project of several files needs, whether or not the model thinks of it.
-_OF_A_PROJECT = {
-    "run.sh": "It starts the project, and first builds it if need be.",
-    "README.md": "It says briefly what the project does, what its files are and how to start it.",
-}
+_SCRIPT, _README = "run.sh", "README.md"
+_ANY_START = "It starts the project, and first builds it if need be."
+_MAX_LISTED = 11  # with those two, and what the pages turn out to load
 
 
 class _Plan(Struct):
@@ -74,6 +75,8 @@ class FilePlan(Aid):
         self._asking = False
         self._left: list[str] = []
         self._otherwise = ""
+        self._listed: list[str] = []
+        self._is_new = False
 
     def _is_empty(self) -> bool:
         return next(Walk(self._planner.workspace).files(), None) is None
@@ -109,10 +112,12 @@ class FilePlan(Aid):
             way = f"If that needs a file, write {names[0]}." if names else "Now do that, or answer."
             self._otherwise = f"{self._history.task_text[-600:]}\n\n{way}"
             return
-        self._left = names[:MAX_FILES]
-        if self._is_empty():
-            suffixes = {name.rpartition(".")[2].lower() for name in names}
-            self._left += [n for n in _OF_A_PROJECT if n.rpartition(".")[2] not in suffixes]
+        self._left, self._is_new = names[:MAX_FILES], self._is_empty()
+        if self._is_new:  # these two come last, since they tell of the others
+            for ending, usual in ((".sh", _SCRIPT), (".md", _README)):
+                own = [name for name in self._left if name.lower().endswith(ending)]
+                self._left = [name for name in self._left if name not in own] + (own or [usual])
+        self._listed = self._left[:]
 
     async def follow_up(self, ending: TaskEnded | None) -> str:
         words, self._otherwise = self._otherwise, ""
@@ -124,17 +129,42 @@ class FilePlan(Aid):
             return ""
         done = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
         done |= {path for e in events if isinstance(e, Drafted) for path in e.paths}
+        files = await asyncio.to_thread(self._texts, [*self._listed, *sorted(done)])
+        for name in new_project.loaded(files):
+            is_missing = self._is_new and name not in (*self._listed, *files)
+            if is_missing and len(self._listed) < _MAX_LISTED:
+                self._listed.append(name)
+                self._left.insert(0, name)
         while self._left:
             if (name := self._left.pop(0)) not in done:
                 with suppress(Problem, OSError):  # a path that no tool could write
-                    return await asyncio.to_thread(self._ask_for, name)
+                    words = await asyncio.to_thread(self._ask_for, name)
+                    return f"{words} {await self._facts_for(name, files)}".strip()
         return ""
+
+    def _texts(self, names: list[str]) -> dict[str, str]:
+        found = {name: readable(self._planner.workspace, name) for name in names if self._listed}
+        return {name: text for name, text in found.items() if text is not None}
+
+    async def _facts_for(self, name: str, files: dict[str, str]) -> str:
+        """Left to itself, it starts and describes files that do not exist."""
+        if self._is_new and name.lower().endswith(".md"):
+            start = next((f" It starts with: bash {n}" for n in files if n.endswith(".sh")), "")
+            return f"Keep it short: what the project does, and its files {', '.join(files)}.{start}"
+        if not self._is_new or name != _SCRIPT:
+            return ""
+        commands = new_project.start_commands(files)
+        if len(commands) > 1:
+            question = "Which command starts the project?"
+            chosen = await questions.choose(self._planner.context, question, commands)
+            commands = [chosen or commands[0]]
+        return f"It has only this command: {commands[0]}" if commands else _ANY_START
 
     def _ask_for(self, name: str) -> str:
         workspace = self._planner.workspace
         text = textfile.read(workspace, name := workspace.admit(name))
         if text is None:
-            return f"{CREATE.format(name)} {_OF_A_PROJECT.get(name, '')}".strip()
+            return CREATE.format(name)
         if is_secret(name) or len(text.encode()) > self._planner.context.spare_bytes(_SHOWN_SHARE):
             return f"Read {name}, then change it."
         shown = attached(mentions.of_file(name, text, 10**6))

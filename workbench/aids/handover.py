@@ -1,50 +1,36 @@
-"""Finding the files that a task is about, so that the model need not ask for them."""
+"""Attaching the files that a task is about, so that the model need not ask for them."""
 
-import posixpath
-import re
-import time
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+import textwrap
 
 from msgspec.structs import replace
 
 from workbench.agent.aid import Aid
 from workbench.aids import excerpts
+from workbench.aids.finder import Finder, readable
+from workbench.aids.folding import folded
 from workbench.checks.project_tools import is_test
 from workbench.code import syntax
-from workbench.context import task_names, views
+from workbench.context import views
 from workbench.context.context import Context
 from workbench.context.mentions import of_file
 from workbench.events import Attachment, UserMessage
-from workbench.problem import Problem
 from workbench.tools.tool import version
 from workbench.workspace import textfile
-from workbench.workspace.paths import Workspace, is_secret
-from workbench.workspace.tree import Walk
+from workbench.workspace.paths import Workspace
 
 MAX_FILES = 6
 _SHARE = 0.45
 _MAX_BYTES = 24_000  # reading the prompt is what the user waits for
-_SEARCH_SECONDS = 0.12  # this delays the first token, so a huge tree is searched only in part
-_MAX_SEARCHED_BYTES = 300_000
-_PATH = re.compile(r"""([\w.@~+/\\:-]*[\w])(?:", line (\d{1,7})|\((\d{1,7})[,)])?""")
-_ASCII_PATH = re.compile(_PATH.pattern, re.ASCII)
-_LINE = re.compile(r"(.*?)(?::(\d{1,7}))(?::\d+)?")
-_MAX_QUOTING_FILES = 2
-_FEW_FILES = 3
 _LONG = 8000  # bytes from which a file that is only mentioned is not worth its room
 _LONG_FOR_SMALL_MODELS = 1000  # bytes that one copies without slips, in a bearable time
 _TOO_LONG_TO_COPY = 4000
-_PYTHON_IMPORT = re.compile(r"(?m)^(?:from|import) (\w[\w.]*)")
-_RELATIVE_IMPORT = re.compile(r"""(?:from |require\()["'](\.\.?/[\w./-]+)""")
-_LIBRARY = re.compile(r"site-packages|node_modules|/lib/python")
 
 
 class Handover(Aid):
-    def __init__(self, context: Context, workspace: Workspace, small: bool) -> None:
+    def __init__(self, context: Context, workspace: Workspace, small: bool, folds: bool) -> None:
         """A `small` model gets less of a long file, and all of a tiny project."""
-        self._context, self._workspace, self._small = context, workspace, small
+        self._context, self._workspace = context, workspace
+        self._small, self._folds = small, folds
 
     def brief(self, message: UserMessage) -> UserMessage:
         history, given = self._context.history, message.attachments
@@ -52,139 +38,51 @@ class Handover(Aid):
         limit = min(self._context.spare_bytes(_SHARE) - used, _MAX_BYTES)
         evidence = "\n".join([message.text, *(a.text for a in given if not a.seen)])
         shown = {attachment.text for attachment in views.attachments(history)}
-        found = self._files(evidence, limit, {name for a in given for name in a.seen})
+        # The failure holds the test that matters, and a test's file would only be copied.
+        tests = not any(attachment.kind == "failure" for attachment in given)
+        found = self._files(evidence, limit, {name for a in given for name in a.seen}, tests)
         return replace(message, attachments=(*(a for a in found if a.text not in shown), *given))
 
-    def _files(self, text: str, limit: int, done: set[str]) -> list[Attachment]:
+    def failing_test(self, log: str) -> str:
+        """The code around the first place in a test that the log points at."""
+        for name, line in Finder(self._workspace, log).candidates(search=False, or_all=False):
+            if line and is_test(name) and (content := readable(self._workspace, name)):
+                part = excerpts.lines_for(name, content, "", line) or range(0)
+                return textwrap.dedent("".join(textfile.lines(content)[part.start : part.stop]))
+        return ""
+
+    def _files(self, text: str, limit: int, done: set[str], tests: bool) -> list[Attachment]:
         attachments: list[Attachment] = []
         or_all = self._small and not self._context.history.messages
         in_view = {(v.name, v.version) for v in views.views(self._context.history) if not v.part}
-        for name, line in _Finder(self._workspace, text).candidates(not done, or_all):
-            content = None if name in done else _readable(self._workspace, name)
+        for name, line in Finder(self._workspace, text).candidates(not done, or_all):
+            is_wanted = name not in done and (tests or not is_test(name))
+            content = readable(self._workspace, name) if is_wanted else None
             done.add(name)
             if content is None or limit < 300:
                 continue
-            size = len(content.encode())
-            long = size > min(limit, _LONG_FOR_SMALL_MODELS if self._small else _LONG)
             if not self._small and (name, version(content)) in in_view:
                 continue
-            if long and not self._small:
-                attachments.append(excerpts.in_short(name, content, text, line, min(limit, _LONG)))
-            elif long and (part := excerpts.lines_for(name, content, text, line)):
-                attachments.append(of_file(name, content, limit, part.start + 1, part.stop))
-            elif size > _TOO_LONG_TO_COPY and (
-                found := syntax.definitions(name, textfile.plain(content))
-            ):
-                # The task names nothing in it, so its end shows the style for what is to be added.
-                part = found[-1].lines
-                attachments.append(of_file(name, content, limit, part.start + 1, part.stop))
-            elif size <= limit:
-                attachments.append(of_file(name, content, 2 * limit))
-            else:
-                continue
-            limit -= len(attachments[-1].text.encode())
-            if len(attachments) == MAX_FILES:
+            found = self._of_file(name, content, text, line, limit)
+            limit -= sum(len(attachment.text.encode()) for attachment in found)
+            attachments += found
+            if len(attachments) >= MAX_FILES:
                 break
         return attachments
 
-
-def _readable(workspace: Workspace, name: str) -> str | None:
-    with suppress(Problem, OSError):
-        if not is_secret(name) and not is_secret(workspace.admit(name)):
-            return textfile.read(workspace, name)
-    return None
-
-
-class _Finder:
-    def __init__(self, workspace: Workspace, text: str) -> None:
-        self._workspace, self._text = workspace, text[:50_000]
-        self._walk = Walk(workspace).files()
-        self._walked: list[str] = []
-        self._deadline = time.monotonic() + _SEARCH_SECONDS
-
-    def candidates(self, search: bool, or_all: bool) -> Iterator[tuple[str, int]]:
-        """Files, each with a line that the text points at, or 0."""
-        text = self._text
-        words = dict.fromkeys([*_PATH.findall(text), *_ASCII_PATH.findall(text)])
-        for word, python_line, compiler_line in islice(words, 2000):
-            located = _LINE.fullmatch(word)
-            path, line = located.groups() if located else (word, python_line or compiler_line)
-            if not _LIBRARY.search(path) and (name := self._find(path.replace("\\", "/"))):
-                search &= is_secret(name)
-                yield name, int(line or 0)
-                yield from ((module, 0) for module in self._tested_by(name))
-        if not search:
-            return
-        found = list(self._holding(task_names.symbols(text), task_names.quotations(text)))
-        if all(is_test(name) for name, _ in found) and not task_names.file_names(text):
-            plain = {word for word in task_names.words(text[:500]) if len(word) > 2}
-            defining = list(self._holding(plain, []))
-            found += defining if len(defining) <= _MAX_QUOTING_FILES else []
-            names = list(islice(self._files(), _FEW_FILES + 1))
-            if not found and or_all and len(names) <= _FEW_FILES:
-                found = [(name, 0) for name in names]
-        yield from found
-
-    def _tested_by(self, name: str) -> list[str]:
-        """The project's own files that a test imports, if they are few."""
-        content, folder = self._searchable(name) if is_test(name) else "", posixpath.dirname(name)
-        paths = [
-            f"{top}{module.replace('.', '/')}{ending}"
-            for module in _PYTHON_IMPORT.findall(content)
-            for top in dict.fromkeys(["", "src/", f"{folder}/".lstrip("/")])
-            for ending in (".py", "/__init__.py")
-        ]
-        paths += [
-            posixpath.normpath(posixpath.join(folder, module)) + ending
-            for module in _RELATIVE_IMPORT.findall(content)
-            for ending in ("", ".js", ".ts")
-        ]
-        found = [p for p in dict.fromkeys(paths) if not is_test(p) and self._searchable(p)]
-        return found if len(found) <= _FEW_FILES else []
-
-    def _files(self) -> Iterator[str]:
-        yield from self._walked
-        for name in self._walk:
-            self._walked.append(name)
-            yield name
-            if time.monotonic() > self._deadline:
-                self._walk = iter(())
-                return
-
-    def _find(self, path: str) -> str | None:
-        """The path itself, its tail (a log from another machine), or the one file of that name."""
-        parts = path.split("/")
-        for tail in ("/".join(parts[at:]) for at in range(min(len(parts), 20))):
-            with suppress(Problem, OSError):
-                if self._workspace.locate(tail).is_file():
-                    return self._workspace.admit(tail)
-        if not re.search(r"\w\.[A-Za-z]\w{0,5}$", path):
-            return None
-        matches = [name for name in self._files() if name.endswith("/" + path.lstrip("./"))]
-        return matches[0] if len(matches) == 1 else None
-
-    def _holding(self, symbols: set[str], quotations: list[str]) -> Iterator[tuple[str, int]]:
-        """The files that define a symbol, or else the few that hold a quoted text."""
-        defined = False
-        quoting: list[tuple[str, int]] = []
-        for name in self._files() if symbols or quotations else ():
-            if time.monotonic() > self._deadline + _SEARCH_SECONDS:
-                break
-            if not quotations and not syntax.has_grammar(name):
-                continue
-            content = textfile.plain(self._searchable(name))
-            if any(symbol in content for symbol in symbols) and any(
-                d.name in symbols for d in syntax.definitions(name, content)
-            ):
-                defined = True
-                yield name, 0
-            elif quoted := next((text for text in quotations if text in content), None):
-                quoting.append((name, content.count("\n", 0, content.index(quoted)) + 1))
-        if not defined and len(quoting) <= _MAX_QUOTING_FILES:
-            yield from quoting
-
-    def _searchable(self, name: str) -> str:
-        with suppress(OSError):
-            if self._workspace.locate(name).stat().st_size <= _MAX_SEARCHED_BYTES:
-                return _readable(self._workspace, name) or ""
-        return ""
+    def _of_file(
+        self, name: str, content: str, text: str, line: int, limit: int
+    ) -> list[Attachment]:
+        size = len(content.encode())
+        if size <= min(limit, _LONG_FOR_SMALL_MODELS if self._small else _LONG):
+            return [of_file(name, content, 2 * limit)]
+        if not self._small:
+            return [excerpts.in_short(name, content, text, line, min(limit, _LONG))]
+        parts = excerpts.least_for(name, content, text, line)
+        if not parts and size > _TOO_LONG_TO_COPY:
+            # The task names nothing in it, so its end shows the style for what is to be added.
+            parts = [d.lines for d in syntax.definitions(name, textfile.plain(content))[-1:]]
+        if not parts:
+            return [of_file(name, content, 2 * limit)] if size <= limit else []
+        found = [of_file(name, content, limit // len(parts), p.start + 1, p.stop) for p in parts]
+        return [folded(a, name, content, text, line) for a in found] if self._folds else found

@@ -2,19 +2,18 @@
 
 import asyncio
 import re
-import textwrap
 from contextlib import suppress
 
 from workbench.agent.aid import Aid
 from workbench.checks import definitions
-from workbench.code import grafts, python_imports, syntax
-from workbench.context import questions, task_names
+from workbench.code import parts, python_imports, syntax
+from workbench.context import questions, task_names, views
 from workbench.context.context import Context
+from workbench.context.views import View
 from workbench.dialects.spec import Call
-from workbench.events import ToolResult, UserMessage
 from workbench.problem import Problem
 from workbench.tools.proposals import Edit
-from workbench.tools.tool import ToolAccess
+from workbench.tools.tool import ToolAccess, version
 from workbench.workspace import textfile
 
 _MAX_CHARACTERS = 50_000
@@ -23,7 +22,7 @@ _MAX_CHARACTERS = 50_000
 class Mending(Aid):
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._keeps: dict[str, bool] = {}  # by call, since a write is planned for a preview too
+        self._answers: dict[str, str | None] = {}  # by call, since a preview plans it too
 
     async def vet(self, edit: Edit, call: Call, access: ToolAccess) -> Edit:
         if call.tool != "write_to_file" or len(edit.after) > _MAX_CHARACTERS:
@@ -35,62 +34,49 @@ class Mending(Aid):
 
     async def _whole(self, edit: Edit, call_id: str) -> Edit:
         """The whole file, where the model wrote only a part."""
-        name, old, new = edit.path, textfile.plain(edit.before or ""), textfile.plain(edit.after)
-        whole, excerpt = new, self._excerpt(name)
-        if excerpt and old.count(excerpt) == 1 and not _has_the_rest(old, excerpt, new):
-            whole = old.replace(excerpt, _indented_like(excerpt, new))
-        grafted, lost = await asyncio.to_thread(_grafted, name, old, new, whole)
-        if excerpt and task_names.words(self._context.history.task_text).isdisjoint(lost):
-            self._keeps[call_id] = True  # they were shown only as the place to add to
-        if grafted and call_id not in self._keeps:
-            question = (
-                f"Your {name} lacks {', '.join(lost[:8])}. Must that stay in the file, or go?"
-            )
-            answer = await questions.choose(self._context, question, ["stay", "go"])
-            self._keeps[call_id] = answer == "stay"
-        if grafted and self._keeps[call_id]:
+        shown = views.last_parts(self._context.history, edit.path)
+        placed, grafted, lost = await asyncio.to_thread(_versions, edit, shown)
+        if grafted and (not placed or (lost and await self._keeps(edit, call_id, lost, shown))):
             return _repaired(edit, grafted, "Only definitions were given, so the others were kept.")
-        return _repaired(edit, whole, "Only the lines shown were given, so the rest was kept.")
+        if not placed:
+            return edit
+        return _repaired(edit, placed, "Only the lines shown were given, so the rest was kept.")
 
-    def _excerpt(self, name: str) -> str:
-        """What was attached of a file, if that part is all that the model has last seen of it."""
-        for event in reversed(self._context.history.task_events):
-            if isinstance(event, ToolResult) and name in event.seen:
-                break
-            for attachment in event.attachments if isinstance(event, UserMessage) else ():
-                if name in attachment.seen:
-                    return attachment.text if attachment.part else ""
-        return ""
+    async def _keeps(self, edit: Edit, call_id: str, lost: list[str], shown: list[View]) -> bool:
+        if shown and task_names.words(self._context.history.task_text).isdisjoint(lost):
+            return True  # they were shown only as the place to add to
+        if call_id not in self._answers:
+            question = (
+                f"Your {edit.path} lacks {', '.join(lost[:8])}. Must that stay in the file, or go?"
+            )
+            self._answers[call_id] = await questions.choose(self._context, question, ["stay", "go"])
+        return self._answers[call_id] == "stay"
+
+
+def _versions(edit: Edit, shown: list[View]) -> tuple[str, str, list[str]]:
+    """The file with the new text in place of what was shown, and with its definitions grafted in.
+
+    Either is empty if it cannot be made. Last come the definitions that the first one loses.
+    """
+    name, old, new = edit.path, textfile.plain(edit.before or ""), textfile.plain(edit.after)
+    placed, line = new, None
+    if shown and (part := shown[0].part):
+        if parts.is_whole(old, "\n".join(view.text for view in shown), new):
+            return new, "", []
+        line, is_current = part.first - 1, shown[0].version == version(edit.before or "")
+        lines = range(line, part.last)
+        placed = parts.in_place(name, old, lines, new) if is_current and len(shown) == 1 else ""
+    gone = definitions.lost(name, old, placed) if placed else []
+    gone += definitions.lost_from_their_class(name, old, placed) if shown else []
+    lost = [definition.name for definition in gone]
+    grafted = parts.grafted(name, old, new, line) if lost or not placed else ""
+    return placed, "" if placed and grafted == old else grafted, lost
 
 
 def _repaired(edit: Edit, text: str, how: str) -> Edit:
     if text == textfile.plain(edit.after):
         return edit
     return edit.repaired(textfile.styled_like(edit.before or edit.after, text), how)
-
-
-def _has_the_rest(old: str, excerpt: str, new: str) -> bool:
-    rest = {line.strip() for line in old.replace(excerpt, "").split("\n")} - {""}
-    return len(rest & {line.strip() for line in new.split("\n")}) * 2 > len(rest)
-
-
-def _grafted(name: str, old: str, new: str, whole: str) -> tuple[str, list[str]]:
-    """The old file with the new definitions in it, if `whole` would lose some, and their names."""
-    lost = [definition.name for definition in definitions.lost(name, old, whole)]
-    if lost and grafts.is_only_definitions(name, new):
-        with suppress(Problem):
-            if (grafted := grafts.graft(name, old, new)) != old:
-                return grafted, lost
-    return "", []
-
-
-def _indented_like(excerpt: str, new: str) -> str:
-    """It also keeps the blank lines at the excerpt's ends, which no reply shows."""
-    margins = [
-        min(re.findall(r"(?m)^[ \t]*(?=\S)", t), key=len, default="") for t in (excerpt, new)
-    ]
-    body = textwrap.indent(new.strip("\n"), margins[0].removeprefix(margins[1]))
-    return excerpt.replace(excerpt.strip("\n"), body)
 
 
 def _with_even_indents(edit: Edit) -> Edit:

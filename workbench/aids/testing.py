@@ -3,6 +3,7 @@
 from workbench.agent.aid import Aid
 from workbench.agent.applying import Applier
 from workbench.agent.approvals import Approvals
+from workbench.checks import test_runs
 from workbench.config import Config
 from workbench.context.context import Context
 from workbench.events import CommandEnded, FilesChanged, TaskEnded, new_id
@@ -44,7 +45,8 @@ class Testing(Aid):
         self._failures += 1
         if self._failures > MAX_ROUNDS:
             raise Problem(f"The test command still fails after {MAX_ROUNDS} tries to fix it.")
-        return f"The work is not done: `{command}` fails. Fix the cause.\n{result.output}"
+        output = test_runs.gist(result.output, self._applier.workspace.root)
+        return f"The work is not done: `{command}` fails. Fix the cause.\n{output}"
 
     async def _run(self, call_id: str, limit: int) -> Result:
         seal = self._applier.seal

@@ -1,7 +1,9 @@
 """What the output of a test command says: how many failed, and which."""
 
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 # One line for each failure, with its name first.
 _FAILURES = (
@@ -18,6 +20,10 @@ _FAILED = r"(\d+) (?:failed|failing|errors? in )|^[#ℹ] fail (\d+)|Failures: (\
 _PASSED = r"(\d+) (?:passed|passing)|^[#ℹ] pass (\d+)"
 _VOLATILE = re.compile(r"\d+\.\d+|0x[\da-f]+|:\d+|line \d+")  # times, addresses and places
 _SAYS_WHY = re.compile(r"(?m)^(?:E  |\w*(?:Error|Exception)\b|\s*(?:actual|Received|left):).*$")
+_SAYS_NOTHING = re.compile(
+    r"(?m)^(?:[ =_^~.EFs-]*(?:\[ *\d+%\])?|Ran \d+ tests? in .*|Traceback .*|.*[ (]node:\w.*"
+    r"|\s*duration_ms.*)\n"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +46,12 @@ def read(ok: bool, output: str) -> TestRun:
     ran = _last(r"^Ran (\d+) tests?", output)
     passed = _last(_PASSED, output) or max(ran - (failed or 0), 0)
     return TestRun(ok, output, failing, failed, passed)
+
+
+def gist(output: str, root: Path) -> str:
+    """Without rules, progress marks, Node's own frames and the project's place: all cost time."""
+    output = output.replace(f"file://{root}/", "").replace(f"{root}{os.sep}", "")
+    return re.sub(r"([=_-])\1{3,}", r"\1\1\1", _SAYS_NOTHING.sub("", output))
 
 
 def _last(pattern: str, output: str) -> int:

@@ -57,6 +57,10 @@ def with_imports(text: str, imports: list[str]) -> str:
     return "\n".join(lines)
 
 
+def is_import(line: str) -> bool:
+    return _IMPORT.fullmatch(line) is not None
+
+
 def is_only_definitions(path: str, code: str) -> bool:
     _, found, loose = _split(path, code)
     return bool(found) and not loose

@@ -61,6 +61,13 @@ def views(history: History) -> list[View]:
     return found[::-1]
 
 
+def last_parts(history: History, name: str) -> list[View]:
+    """What the model was last given of a file, unless that was all of it."""
+    given = [view for view in every_view(history) if view.name == name and not view.written]
+    latest = [v for v in given if v.key.partition("/")[0] == given[-1].key.partition("/")[0]]
+    return latest if all(view.part for view in latest) else []
+
+
 def with_edits(history: History, view: View, version: str) -> tuple[str, ...]:
     """The keys of a view and of the model's edits since, if all show and lead to `version`."""
     ids = [id_of(entry) for entry in history.entries]

@@ -1,0 +1,82 @@
+import sys
+
+import pytest
+
+from tests.aids.conftest import answer, last_said
+from tests.calls import finish, write
+from workbench.checks import test_runs
+
+pytestmark = pytest.mark.usefixtures("small")
+
+COMMAND = f"{sys.executable} -B -m unittest"
+TESTS = """import unittest
+
+from money import cents
+from names import initials
+
+
+class Helpers(unittest.TestCase):
+    def test_cents(self):
+        self.assertEqual(cents(1), 100)
+
+    def test_initials(self):
+        name = "ada"
+        self.assertEqual(initials(name), "A")
+"""
+FIXED = "def initials(name):\n    return name[0].upper()\n"
+
+
+@pytest.fixture(autouse=True)
+def failing(project):
+    project["test_helpers.py"], project["README.md"] = TESTS, "Helpers\n"
+    project["money.py"] = "def cents(euros):\n    return euros * 100\n"
+    project["names.py"] = FIXED.replace(".upper()", "")
+
+
+@pytest.mark.parametrize("task", ["test_helpers.py ist rot.", "テストが落ちる"])
+async def test_the_first_request_has_the_failure_its_test_and_its_code(
+    agent, server, project, task
+):
+    server.play(write("names.py", FIXED) + finish())
+    assert (await agent.do(task, test_command=COMMAND)).outcome == "finished"
+    told = last_said(server, 0)
+    assert all(text in told for text in ("'a' != 'A'", 'name = "ada"', "return name[0]"))
+    assert (
+        "cents" not in told
+        and str(project.root) not in told
+        and "The check passed" in agent.notices
+    )
+
+
+@pytest.mark.parametrize("task", ["Change money.py.", "Create new.py.", "Add to test_other.py."])
+async def test_a_task_about_other_files_does_not_hear_of_it(agent, server, project, task):
+    project["test_other.py"] = "# nothing yet\n"
+    await agent.do(task, test_command=COMMAND)
+    assert "AssertionError" not in server.sent(0)
+
+
+async def test_a_command_that_the_repository_names_is_not_run_unasked(agent, project):
+    project[".workbench/settings.toml"] = 'test_command = "touch ran"\n'
+    await agent.do("test_helpers.py ist rot.")
+    assert agent.session.settings.test_command == "touch ran" and "ran" not in project
+
+
+async def test_words_in_place_of_a_fix_are_no_success(agent, server):
+    server.play("Use upper().", answer("fix"), "As I said.")
+    ending = await agent.do("Fix test_helpers.py.", test_command=COMMAND)
+    assert last_said(server, 2).endswith("write the corrected names.py.")
+    assert ending.outcome == "failed" and "still fail" in ending.text
+
+
+async def test_a_question_about_the_failure_is_only_answered(agent, server):
+    server.play("It is lower case.", answer("answer"))
+    ending = await agent.do("Why does test_helpers.py fail?", test_command=COMMAND)
+    assert (ending.outcome, ending.text) == ("finished", "It is lower case.")
+
+
+def test_the_gist_keeps_what_tells_the_cause(tmp_path):
+    output = (
+        f".F   [100%]\n{'=' * 30} FAILURES {'=' * 30}\n{tmp_path}/a.py:3: in f\n    ~~~^^^\n"
+        "E   assert 1 == 2\n    at Test.run (node:internal/test_runner/test:1:2)\n"
+    )
+    assert test_runs.gist(output, tmp_path) == "=== FAILURES ===\na.py:3: in f\nE   assert 1 == 2\n"

@@ -1,0 +1,95 @@
+"""Running the tests before a task that points at them, so that a small model sees what fails."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from msgspec.structs import replace
+
+from workbench.agent.aid import Aid
+from workbench.agent.loop import Agent
+from workbench.aids.examples import EDIT
+from workbench.aids.handover import Handover
+from workbench.checks import test_runs
+from workbench.checks.project_tools import is_test
+from workbench.config import Config
+from workbench.context import questions, task_names
+from workbench.events import Attachment, TaskEnded, ToolResult, UserMessage, Waiting
+from workbench.problem import Problem
+from workbench.tools.proposals import Trust
+from workbench.workspace.output import Output
+
+SECONDS = 20  # the first token waits for this
+_LOG_BYTES = 1200
+
+
+class Baseline(Aid):
+    def __init__(self, agent: Agent, handover: Handover, config: Config) -> None:
+        self._agent, self._handover, self._config = agent, handover, config
+        self._failing = self._urged = False
+
+    async def gather(self, message: UserMessage) -> UserMessage:
+        if message.id != message.task or message.attachments or self._agent.inbox.planning:
+            return message
+        if not (command := await asyncio.to_thread(self._command)):
+            return message
+        found = await asyncio.to_thread(self._handover.brief, message)
+        names = [name for attachment in found.attachments for name in attachment.seen]
+        tests = [PurePosixPath(name).name for name in names if is_test(name)]
+        has_no_clue = not (names or task_names.file_names(message.text) or self._is_follow_up)
+        if not (tests or has_no_clue) or not (log := await self._failure(command)):
+            return message
+        source = await asyncio.to_thread(self._handover.failing_test, log)
+        if not source or (tests and not any(name in log for name in tests)):
+            return message  # the command itself is broken, or the failure is another matter
+        self._failing = True
+        failure = Attachment("The tests fail", f"{source}\n{log}", kind="failure")
+        return replace(message, attachments=(failure,))
+
+    @property
+    def _is_follow_up(self) -> bool:
+        return bool(self._agent.context.history.messages)
+
+    @property
+    def _is_tried(self) -> bool:
+        return self._agent.approvals.trials.on or self._agent.approvals.drafting
+
+    def _command(self) -> str:
+        """Only one that may run without a question."""
+        approvals, command = self._agent.approvals, self._config.settings.test_command
+        if self._is_tried:
+            return approvals.trials.test_command()
+        asks = self._config.project_test_command and approvals.asks(Trust("test command", command))
+        return "" if asks else command
+
+    async def _failure(self, command: str) -> str:
+        applier, short = self._agent.applier, Output()
+        applier.timeline.emit(Waiting("running the tests"))
+        with suppress(Problem, OSError):  # the run after the change will report it
+            if self._is_tried or self._config.settings.sandbox == "on":
+                applier.seal.show_program_of(command)
+                async with applier.seal.scratch() as view:
+                    ran = await applier.seal.run(view, command, seconds=SECONDS)
+                failed, output = not ran.ok, ran.output
+            else:
+                job, ending = await applier.jobs.run(command, SECONDS, lambda _: None, None)
+                failed, output = ending == "exited" and job.exit_code != 0, job.output
+            if failed:
+                short.add(test_runs.gist(output.digest(), applier.workspace.root))
+        return short.digest(_LOG_BYTES)
+
+    async def follow_up(self, ending: TaskEnded | None) -> str:
+        """It often only says how the failure could be fixed."""
+        context, tools = self._agent.context, self._agent.planner.tools
+        results = [e for e in context.history.task_events if isinstance(e, ToolResult)]
+        acted = any(r.tool in tools and tools[r.tool].kind in ("write", "run") for r in results)
+        if not self._failing or acted or not ending or ending.outcome != "finished":
+            return ""
+        if self._urged:
+            raise Problem("The model changed nothing, and the tests still fail.")
+        question = "Did the user ask you to fix this, or only for an answer?"
+        if await questions.choose(context, question, ["fix", "answer"]) != "fix":
+            return ""
+        self._urged = True
+        shown = [name for given in context.history.messages[-1].attachments for name in given.seen]
+        return EDIT.format(shown[0] if len(shown) == 1 else "file")
