@@ -122,7 +122,14 @@ METHOD = "    def size(self):\n        return 7\n"
 
 @pytest.mark.parametrize("task", ["Give Bag a method size().", "Bag needs size(), like get_3."])
 @pytest.mark.parametrize(
-    "written", [f"{OPENING}\n{METHOD}", f"class Bag:\n{METHOD}", METHOD, textwrap.dedent(METHOD)]
+    "written",
+    [
+        f"{OPENING}\n{METHOD}",
+        f"class Bag:\n{METHOD}",
+        f"class Bag:\n    # ... existing code ...\n\n{METHOD}",
+        METHOD,
+        textwrap.dedent(METHOD),
+    ],
 )
 async def test_a_method_goes_into_the_long_class_that_was_shown(
     agent, server, project, task, written
@@ -155,3 +162,19 @@ async def test_an_import_above_a_part_goes_to_the_top_and_a_second_try_finds_its
     server.play(*(write("long.py", text) for text in tries))
     await agent.do("Change step_7 in long.py.")
     assert project["long.py"] == "import math\n" + STEPS.replace("return 7\n", "return math.pi\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        ("long.py", "def step_7():\n    # ... existing code ...\n    return 0\n"),
+        ("kiln.py", "# ... existing code ...\n\ndef step_7():\n    return 0\n"),
+    ],
+)
+async def test_a_placeholder_in_a_function_or_a_file_seen_whole_goes_back(
+    agent, server, project, name, written
+):
+    project["long.py"], project["kiln.py"] = STEPS, KILN
+    server.play(write(name, written))
+    await agent.do(f"Change step_7 in {name}.")
+    assert "stands in for code" in agent.results[0].output and not agent.reviews

@@ -1,6 +1,6 @@
 """Which lines of a long file a task points at."""
 
-from workbench.code import syntax
+from workbench.code import grafts, syntax
 from workbench.context import task_names
 from workbench.context.mentions import of_file
 from workbench.events import Attachment
@@ -65,6 +65,23 @@ def least_for(name: str, content: str, task: str, line: int) -> list[range]:
             lines = range(parts.pop().start, lines.stop)
         parts.append(lines)
     return parts
+
+
+def under_test(name: str, content: str, failure: str) -> range | None:
+    """The functions that a failure names and all that they use, if they stand together.
+
+    None unless the file's other lines are only imports and other definitions.
+    """
+    text = textfile.plain(content)
+    lines, wanted = text.split("\n"), task_names.symbols(failure)
+    found = [d for d in syntax.definitions(name, text) if not d.owner]
+    used: list[syntax.Definition] = []
+    while more := [d for d in found if d.name in wanted and d not in used]:
+        used += more
+        wanted = task_names.words("\n".join(lines[at] for d in more for at in d.lines))
+    if not used or not grafts.is_only_definitions(name, text):
+        return None
+    return range(min(d.lines.start for d in used), max(d.lines.stop for d in used))
 
 
 def _opening(definition: syntax.Definition, found: list[syntax.Definition]) -> range:

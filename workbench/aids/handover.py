@@ -38,9 +38,8 @@ class Handover(Aid):
         limit = min(self._context.spare_bytes(_SHARE) - used, _MAX_BYTES)
         evidence = "\n".join([message.text, *(a.text for a in given if not a.seen)])
         shown = {attachment.text for attachment in views.attachments(history)}
-        # The failure holds the test that matters, and a test's file would only be copied.
-        tests = not any(attachment.kind == "failure" for attachment in given)
-        found = self._files(evidence, limit, {name for a in given for name in a.seen}, tests)
+        failing = any(attachment.kind == "failure" for attachment in given)
+        found = self._files(evidence, limit, {name for a in given for name in a.seen}, failing)
         return replace(message, attachments=(*(a for a in found if a.text not in shown), *given))
 
     def failing_test(self, log: str) -> str:
@@ -51,12 +50,13 @@ class Handover(Aid):
                 return textwrap.dedent("".join(textfile.lines(content)[part.start : part.stop]))
         return ""
 
-    def _files(self, text: str, limit: int, done: set[str], tests: bool) -> list[Attachment]:
+    def _files(self, text: str, limit: int, done: set[str], failing: bool) -> list[Attachment]:
         attachments: list[Attachment] = []
         or_all = self._small and not self._context.history.messages
         in_view = {(v.name, v.version) for v in views.views(self._context.history) if not v.part}
         for name, line in Finder(self._workspace, text).candidates(not done, or_all):
-            is_wanted = name not in done and (tests or not is_test(name))
+            # The failure holds the test that matters, and a test's file would only be copied.
+            is_wanted = name not in done and not (failing and is_test(name))
             content = readable(self._workspace, name) if is_wanted else None
             done.add(name)
             if content is None or limit < 300:
@@ -64,6 +64,9 @@ class Handover(Aid):
             if not self._small and (name, version(content)) in in_view:
                 continue
             found = self._of_file(name, content, text, line, limit)
+            is_whole = failing and found and not found[0].part
+            if is_whole and (part := excerpts.under_test(name, content, text)):
+                found = [of_file(name, content, 2 * limit, part.start + 1, part.stop)]
             limit -= sum(len(attachment.text.encode()) for attachment in found)
             attachments += found
             if len(attachments) >= MAX_FILES:

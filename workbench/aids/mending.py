@@ -4,14 +4,18 @@ import asyncio
 import re
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from workbench.agent.aid import Aid
 from workbench.checks import definitions
-from workbench.code import parts, python_imports, syntax
+from workbench.code import grafts, parts, python_imports, syntax
 from workbench.context import questions, task_names, views
 from workbench.context.context import Context
 from workbench.context.views import View
 from workbench.dialects.spec import Call
+from workbench.events import Reply
 from workbench.problem import Problem
+from workbench.tools.placeholders import says_rest_unchanged
 from workbench.tools.proposals import Edit
 from workbench.tools.tool import ToolAccess, version
 from workbench.workspace import textfile
@@ -23,6 +27,23 @@ class Mending(Aid):
     def __init__(self, context: Context) -> None:
         self._context = context
         self._answers: dict[str, str | None] = {}  # by call, since a preview plans it too
+        self._abridged_calls: set[str] = set()
+
+    async def read(self, reply: Reply) -> Reply:
+        read = [await self._abridged(p) if isinstance(p, Call) else p for p in reply.parts]
+        return replace(reply, parts=tuple(read))
+
+    async def _abridged(self, call: Call) -> Call:
+        """A model that saw only a part may say "the rest as before" between definitions."""
+        name, code = call.arguments.get("path", ""), call.arguments.get("content", "")
+        if call.tool != "write_to_file" or call.fault or len(code) > _MAX_CHARACTERS:
+            return call
+        if not views.last_parts(self._context.history, name):
+            return call
+        if (bare := await asyncio.to_thread(_without_placeholders, name, code)) == code:
+            return call
+        self._abridged_calls.add(call.id)
+        return replace(call, arguments=call.arguments | {"content": bare})
 
     async def vet(self, edit: Edit, call: Call, access: ToolAccess) -> Edit:
         if call.tool != "write_to_file" or len(edit.after) > _MAX_CHARACTERS:
@@ -36,6 +57,10 @@ class Mending(Aid):
         """The whole file, where the model wrote only a part."""
         shown = views.last_parts(self._context.history, edit.path)
         placed, grafted, lost = await asyncio.to_thread(_versions, edit, shown)
+        if call_id in self._abridged_calls:
+            if not grafted:
+                raise Problem(f"{edit.path} was not changed. Change a part with replace_in_file.")
+            return _repaired(edit, grafted, "A comment stood for the rest, so that was kept.")
         if grafted and (not placed or (lost and await self._keeps(edit, call_id, lost, shown))):
             return _repaired(edit, grafted, "Only definitions were given, so the others were kept.")
         if not placed:
@@ -60,17 +85,29 @@ def _versions(edit: Edit, shown: list[View]) -> tuple[str, str, list[str]]:
     """
     name, old, new = edit.path, textfile.plain(edit.before or ""), textfile.plain(edit.after)
     placed, line = new, None
-    if shown and (part := shown[0].part):
-        if parts.is_whole(old, "\n".join(view.text for view in shown), new):
-            return new, "", []
+    seen = "\n".join(view.text for view in shown)
+    if shown and (part := shown[0].part) and not parts.is_whole(old, seen, new):
         line, is_current = part.first - 1, shown[0].version == version(edit.before or "")
         lines = range(line, part.last)
         placed = parts.in_place(name, old, lines, new) if is_current and len(shown) == 1 else ""
     gone = definitions.lost(name, old, placed) if placed else []
     gone += definitions.lost_from_their_class(name, old, placed) if shown else []
     lost = [definition.name for definition in gone]
-    grafted = parts.grafted(name, old, new, line) if lost or not placed else ""
-    return placed, "" if placed and grafted == old else grafted, lost
+    grafted = parts.grafted(name, old, new, line) if lost or shown else ""
+    return placed, "" if lost and grafted == old else grafted, lost
+
+
+def _without_placeholders(name: str, code: str) -> str:
+    """Within a function, one stands for lines that cannot be told, so it stays and is refused."""
+    lines = code.split("\n")
+    if not any(map(says_rest_unchanged, lines)):
+        return code
+    found = syntax.definitions(name, code)
+    classes = {d.owner for d in found}
+    inside = {at for d in found if d.name not in classes or d.name == d.owner for at in d.lines}
+    marks = {at for at, line in enumerate(lines) if says_rest_unchanged(line)}
+    bare = "\n".join(line for at, line in enumerate(lines) if at not in marks)
+    return bare if marks.isdisjoint(inside) and grafts.is_only_definitions(name, bare) else code
 
 
 def _repaired(edit: Edit, text: str, how: str) -> Edit:

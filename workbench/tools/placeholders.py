@@ -47,6 +47,11 @@ def placeholder(old: str, new: str) -> str:
     return ""
 
 
+def says_rest_unchanged(line: str) -> bool:
+    """Whether a whole line is surely such a comment."""
+    return _suspicion(line) == 2 and _COMMENT.match(line) is not None
+
+
 def _suspicion(line: str) -> int:
     if len(line) > 200 or not (_COMMENT.match(line) or _TRAILING.match(line)):
         return 0
