@@ -92,3 +92,11 @@ async def test_the_model_chooses_among_the_ways_to_start(agent, server):
 )
 def test_the_files_tell_how_a_project_can_start(files, commands):
     assert new_project.start_commands(files) == commands
+
+
+async def test_a_list_is_never_taken_for_the_answer(agent, server, project):
+    server.play(plan(), plan(), "Because.")
+    assert (await agent.do("Why?")).text == "Because."
+    server.play(plan(), plan("a.sql"), write("a.sql", "x\n") + finish())
+    await agent.do("Die Tabellen fehlen")
+    assert "Write a.sql." in last_said(server, -1) and list(project.state()) == ["a.sql"]

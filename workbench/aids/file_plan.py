@@ -72,7 +72,7 @@ class _Plan(Struct):
 class FilePlan(Aid):
     def __init__(self, planner: Planner) -> None:
         self._planner, self._history = planner, planner.context.history
-        self._asking = False
+        self._asking = self._unsettled = False
         self._left: list[str] = []
         self._otherwise = ""
         self._listed: list[str] = []
@@ -101,18 +101,22 @@ class FilePlan(Aid):
     async def read(self, reply: Reply) -> Reply:
         """A reply that is no plan counts as any other."""
         was_asked, self._asking = self._asking, False
+        may_list_again, self._unsettled = self._unsettled, False
         with suppress(msgspec.DecodeError):
-            if was_asked and not reply.calls:
-                await asyncio.to_thread(self._take, msgspec.json.decode(reply.prose, type=_Plan))
+            if (was_asked or may_list_again) and not reply.calls:
+                plan = msgspec.json.decode(reply.prose, type=_Plan)
+                await asyncio.to_thread(self._take, plan, was_asked)
         return reply
 
-    def _take(self, plan: _Plan) -> None:
+    def _take(self, plan: _Plan, is_first: bool) -> None:
         names = [n for n in dict.fromkeys(plan.files) if task_names.file_names(n) == [n]]
-        if len(names) < 2:  # it often lists one file for a mere question
-            way = f"If that needs a file, write {names[0]}." if names else "Now do that, or answer."
+        if len(names) < (2 if is_first else 1):  # it often lists one file for a mere question
+            way = "Now do that, or answer." if is_first else "Answer in words."
+            way = f"If that needs a file, write {names[0]}." if names else way
             self._otherwise = f"{self._history.task_text[-600:]}\n\n{way}"
+            self._unsettled = is_first
             return
-        self._left, self._is_new = names[:MAX_FILES], self._is_empty()
+        self._left, self._is_new = names[:MAX_FILES], len(names) > 1 and self._is_empty()
         if self._is_new:  # these two come last, since they tell of the others
             for ending, usual in ((".sh", _SCRIPT), (".md", _README)):
                 own = [name for name in self._left if name.lower().endswith(ending)]
