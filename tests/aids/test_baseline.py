@@ -93,3 +93,10 @@ async def test_of_a_short_file_only_what_the_test_reaches_is_shown(agent, server
     await agent.do("test_helpers.py ist rot.", test_command=COMMAND)
     assert reached in last_said(server, 0) and ("FAR" in server.sent(0)) == ("=" in top)
     assert project["names.py"] == before.replace(reached, fixed)
+
+
+async def test_a_blind_rewrite_of_the_test_goes_back_once(agent, server, project):
+    bent = write("test_helpers.py", TESTS.replace('"A"', '"a"'))
+    server.play(bent, bent)
+    await agent.do("test_helpers.py ist rot.", test_command=COMMAND)
+    assert agent.states == ["failed", "done"] and "is in names.py" in agent.results[0].output

@@ -75,3 +75,10 @@ async def test_a_whole_project_a_follow_up_and_a_fix_from_a_log(agent, server, p
     await agent.do("java.lang.ArithmeticException: / by zero\n\tat App.<init>(App.java:2)")
     assert app in server.sent(-2)
     assert "1 / 0" not in project["src/App.java"]
+
+
+async def test_a_block_after_a_write_that_changed_nothing_is_the_change(agent, server, project):
+    project["a.py"] = "def f():\n    return 1\n"
+    server.play(write("a.py", project["a.py"]), "Oh:\n```python\ndef f():\n    return 2\n```")
+    await agent.do("Fix a.py.")
+    assert project["a.py"] == "def f():\n    return 2\n"

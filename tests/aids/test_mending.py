@@ -60,6 +60,11 @@ async def test_a_correct_reply_lands_as_written(
             "from kiln import cool\nimport sys\nprint(cool(), sys.argv)\n",
         ),
         ("kiln.py", "def cool():\n    return 3\n", KILN.replace("2", "3")),
+        (
+            "kiln.py",
+            KILN.replace("2\n", "2\n\ndef cool():\n    return 3\n"),
+            KILN.replace("2", "3"),
+        ),
     ],
 )
 async def test_what_is_broken_is_repaired_and_the_review_says_so(

@@ -34,11 +34,11 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
         "file_plan": FilePlan(planner),
         "early_stop": EarlyStop(),
         "code_blocks": CodeBlocks(context, planner),
+        "baseline": Baseline(agent, handover, config),
         "mending": Mending(context),
         "folding": Folding(context.history),
         "checks": Doubts(context.history),
         "coaching": Coaching(context, planner),
-        "baseline": Baseline(agent, handover, config),
         "tests": Testing(context, agent.approvals, agent.applier, config),
     }
     if not small:

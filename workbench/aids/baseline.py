@@ -14,9 +14,11 @@ from workbench.checks import test_runs
 from workbench.checks.project_tools import is_test
 from workbench.config import Config
 from workbench.context import questions, task_names
-from workbench.events import Attachment, TaskEnded, ToolResult, UserMessage, Waiting
+from workbench.dialects.spec import Call
+from workbench.events import Attachment, Reply, TaskEnded, ToolResult, UserMessage, Waiting
 from workbench.problem import Problem
-from workbench.tools.proposals import Trust
+from workbench.tools.proposals import Edit, Trust
+from workbench.tools.tool import ToolAccess
 from workbench.workspace.output import Output
 
 SECONDS = 20  # the first token waits for this
@@ -26,7 +28,7 @@ _LOG_BYTES = 1200
 class Baseline(Aid):
     def __init__(self, agent: Agent, handover: Handover, config: Config) -> None:
         self._agent, self._handover, self._config = agent, handover, config
-        self._failing = self._urged = False
+        self._failing = self._urged = self._doubted = self._sent_back = False
 
     async def gather(self, message: UserMessage) -> UserMessage:
         if message.id != message.task or message.attachments or self._agent.inbox.planning:
@@ -78,6 +80,26 @@ class Baseline(Aid):
                 short.add(test_runs.gist(output.digest(), applier.workspace.root))
         return short.digest(_LOG_BYTES)
 
+    async def read(self, reply: Reply) -> Reply:
+        self._sent_back |= self._doubted
+        return reply
+
+    async def vet(self, edit: Edit, call: Call, access: ToolAccess) -> Edit:
+        """It bends a test to fit the code. Such a write goes back once, unless it read the file."""
+        is_blind = edit.before is not None and edit.path not in access.seen
+        if self._failing and is_blind and is_test(edit.path) and not self._sent_back:
+            self._doubted = True
+            raise Problem(
+                f"{edit.path} was not changed, since you have not read it. "
+                f"The code that fails is in {self._code}."
+            )
+        return edit
+
+    @property
+    def _code(self) -> str:
+        given = self._agent.context.history.messages[-1].attachments
+        return " or ".join(dict.fromkeys(name for a in given for name in a.seen)) or "another file"
+
     async def follow_up(self, ending: TaskEnded | None) -> str:
         """It often only says how the failure could be fixed."""
         context, tools = self._agent.context, self._agent.planner.tools
@@ -91,5 +113,4 @@ class Baseline(Aid):
         if await questions.choose(context, question, ["fix", "answer"]) != "fix":
             return ""
         self._urged = True
-        shown = [name for given in context.history.messages[-1].attachments for name in given.seen]
-        return EDIT.format(shown[0] if len(shown) == 1 else "file")
+        return EDIT.format(self._code)

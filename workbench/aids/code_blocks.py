@@ -15,7 +15,7 @@ from workbench.context import questions, task_names
 from workbench.context.context import Context
 from workbench.dialects.markers import rearmed
 from workbench.dialects.spec import Call
-from workbench.events import Reply, new_id
+from workbench.events import CommandEnded, Reply, ToolResult, Trial, new_id
 from workbench.problem import Problem
 from workbench.workspace import textfile
 from workbench.workspace.paths import Workspace
@@ -39,23 +39,40 @@ class _Block:
 class CodeBlocks(Aid):
     def __init__(self, context: Context, planner: Planner) -> None:
         self._context, self._planner = context, planner
-        self._wrote = False  # after a real write, a block is a report of it
 
     async def read(self, reply: Reply) -> Reply:
-        self._wrote |= any(self._planner.kind(call) == "write" for call in reply.calls)
-        if self._wrote or reply.calls or self._planner.read_only or "```" not in reply.prose:
+        if (
+            reply.calls
+            or self._planner.read_only
+            or "```" not in reply.prose
+            or self._is_a_report()
+        ):
             return reply
+        events = self._context.history.task_events
+        has_tried = any(isinstance(e, ToolResult) and e.unchanged for e in events)
         lines = reply.prose.split("\n")
         parts: list[str | Call] = []
         at = asked = 0
         for block, call, certain in await asyncio.to_thread(self._candidates, lines):
-            if not certain:
+            if not certain and not has_tried:
                 asked += 1
                 if asked > _MAX_QUESTIONS or not await self._is_meant(reply, call):
                     continue
             parts += ["\n".join(lines[at : block.lines.start]) + "\n", call]
-            at, self._wrote = block.lines.stop, True
+            at = block.lines.stop
         return replace(reply, parts=(*parts, "\n".join(lines[at:]))) if parts else reply
+
+    def _is_a_report(self) -> bool:
+        """A block after a write only tells of it, unless that came to nothing or failed."""
+        tools = self._planner.tools
+        for event in reversed(self._context.history.task_events):
+            match event:
+                case CommandEnded(cause="tests", ok=False) | Trial(ok=False):
+                    return False
+                case ToolResult(tool=tool, unchanged=False) if tool in tools:
+                    if tools[tool].kind == "write":
+                        return True
+        return False
 
     def _candidates(self, lines: list[str]) -> list[tuple[_Block, Call, bool]]:
         """For each file, its one block. It is certain if it is labelled and no mere excerpt."""

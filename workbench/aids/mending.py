@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import suppress
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -51,6 +52,7 @@ class Mending(Aid):
         edit = await asyncio.to_thread(_with_even_indents, edit)
         if edit.before:
             edit = await self._whole(edit, call.id)
+            edit = await asyncio.to_thread(_without_shadowed_copy, edit)
         return await asyncio.to_thread(_with_imports, edit, access)
 
     async def _whole(self, edit: Edit, call_id: str) -> Edit:
@@ -133,6 +135,21 @@ def _with_even_indents(edit: Edit) -> Edit:
         if not syntax.fault(name, evened(needed - {at})):
             needed.remove(at)
     return _repaired(edit, evened(needed), "It did not parse, so odd indents were evened.")
+
+
+def _without_shadowed_copy(edit: Edit) -> Edit:
+    """It copies a function and then writes it again, changed. The copy could never run."""
+    old, lines = textfile.plain(edit.before or ""), textfile.plain(edit.after).split("\n")
+    found = syntax.definitions(edit.path, "\n".join(lines)) if edit.path.endswith(".py") else []
+    for first, second in pairwise(found):
+        copy = "\n".join(lines[first.lines.start : first.lines.stop])
+        heading, between = lines[first.lines.start], lines[first.lines.stop : second.lines.start]
+        is_twice = heading == lines[second.lines.start] and heading.lstrip().startswith("def ")
+        if is_twice and old.count(heading) == 1 and copy in old and not "".join(between).strip():
+            del lines[first.lines.start : second.lines.start]
+            how = f"{first.name} was written twice, so the old copy was left out."
+            return _repaired(edit, "\n".join(lines), how)
+    return edit
 
 
 def _with_imports(edit: Edit, access: ToolAccess) -> Edit:
