@@ -23,7 +23,7 @@ async def test_the_words_of_a_task_change_nothing_that_we_send(agent, server, pr
         await session.prompt(task)
         sent.add("".join(server.sent(n).replace(task, "TASK") for n in range(len(server.chats))))
         await session.load()
-    assert len(sent) == 1 and "<delete_file>" not in sent.pop()
+    assert len(sent) == 1 and "<delete_file>\n<path>a.py" not in sent.pop()
 
 
 @pytest.mark.parametrize("wanted", ["b.py", "none"])
@@ -64,3 +64,22 @@ async def test_a_strong_model_gets_no_coaching_and_its_text_stays_exact(agent, s
     await agent.do("Create a.py and b.py.")
     assert last_said(server, 0) == "Create a.py and b.py." and len(server.chats) == 2
     assert project["a.py"] == "a  = sys.argv\n"
+
+
+@pytest.mark.parametrize(("first", "second"), [("a.py", "b.py"), ("b.py", "a.py")])
+async def test_the_other_side_of_a_broken_import_is_asked_for_once(
+    agent, server, project, small, first, second
+):
+    project["a.py"], project["b.py"] = "def old():\n    pass\n", "from a import old as f\r\n"
+    server.play(write(first, project[first].replace("old", "new")) + finish(), "Done.")
+    await agent.do("a.py, b.py: old → new")
+    assert len(server.chats) == 2 and "but a.py has no" in last_said(server, 1)
+    assert last_said(server, 1).endswith(f"write the corrected {second}.")
+
+
+@pytest.mark.parametrize("renamed", ["yes", "no"])
+async def test_a_copy_may_have_been_meant_as_a_move(agent, server, project, small, renamed):
+    project["a.py"] = "x = 1\n"
+    server.play(write("b.py", "x = 1\n") + finish(), answer(renamed))
+    await agent.do("a.py → b.py")
+    assert last_said(server, -1).endswith("Delete a.py.") == (renamed == "yes")

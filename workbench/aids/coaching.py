@@ -1,17 +1,22 @@
 """Keeping a small model at its task. Left alone, it says "done" after one call, or goes on."""
 
+import asyncio
 from dataclasses import replace
 
 from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
+from workbench.aids import loose_ends
 from workbench.aids.examples import CREATE, EDIT
+from workbench.aids.finder import readable
 from workbench.context import questions, task_names
 from workbench.context.context import Context
 from workbench.context.prompt import Style
 from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult
 from workbench.problem import Problem
+from workbench.workspace import textfile
 
 _FINISH = "If the task is done, reply: Done."
+_MAX_COMPARED = 20
 _NONE = "none"
 # The same words would bring the same reply.
 _OTHER_WAYS = (
@@ -48,7 +53,7 @@ class Coaching(Aid):
         if not touched and (copied := [result.subject for result in results if result.unchanged]):
             return self._again(copied[-1], finished)
         if finished:
-            return await self._left(touched)
+            return await self._half_done(touched) or await self._left(touched)
         return _FINISH if results[-1].ok and not results[-1].warned else ""
 
     async def _after(self, rejection: ToolResult) -> str:
@@ -74,6 +79,25 @@ class Coaching(Aid):
             return ""
         task, way = self._context.history.task_text[-600:], _OTHER_WAYS[self._retries - 1]
         return f"Nothing has changed yet. The task:\n{task}\n\n{way.format(name)}"
+
+    async def _half_done(self, touched: set[str]) -> str:
+        files = await asyncio.to_thread(self._texts, touched)
+        for name, fault in loose_ends.broken_imports(files, touched):
+            if fault not in self._asked:
+                self._asked.add(fault)
+                return f"{fault} {EDIT.format(name)}"
+        for name, copy in loose_ends.copies(files, touched):
+            if (question := f"Did the user ask to rename {name} to {copy}?") not in self._asked:
+                self._asked.add(question)
+                if await questions.choose(self._context, question, ["yes", "no"]) == "yes":
+                    return f"Delete {name}."
+        return ""
+
+    def _texts(self, touched: set[str]) -> dict[str, str]:
+        shown = [n for given in self._context.history.messages[-1].attachments for n in given.seen]
+        names = [*shown, *sorted(touched)][:_MAX_COMPARED] if touched else []
+        found = {name: readable(self._planner.workspace, name) for name in names}
+        return {name: textfile.plain(text) for name, text in found.items() if text is not None}
 
     async def _left(self, touched: set[str]) -> str:
         """A file that the task names, that does not exist, and that the model agrees is wanted."""

@@ -14,6 +14,11 @@ CREATE = "Write {}."
 
 _CODE = 'def zorp(n):\n    return n - n\n\n\ndef blip():\n    return "moon"\n'
 _NOTES = "# Vell\n\n## Kwim\n\n- fum\n"
+_PROGRAM = {
+    "quib.py": "def quib(x):\n    return x + 1\n",
+    "vosk.py": "import sys\nfrom quib import quib\n\nprint(quib(int(sys.argv[1])))\n",
+}
+_USED = {"gax.py": "def hib():\n    pass\n", "tuv.py": "from gax import hib\n\nhib()\n"}
 _FINISH = Call("example09", "attempt_completion", {"result": "Done."})
 
 
@@ -26,44 +31,60 @@ class Examples(Aid):
 
 
 def _turns(coached: bool, native: bool) -> list[Entry]:
-    """A small model does what its examples do and little else, so it gets up to three."""
+    """A small model does what its examples do and little else."""
     fix = _exchange(
         "zorp in zorp_demo.py gives 0, but it should double n.",
-        Attachment("zorp_demo.py", _CODE),
+        {"zorp_demo.py": _CODE},
         "It subtracts where it must add, so I change - to +.\n",
-        {"zorp_demo.py": _CODE.replace("n - n", "n + n")},
+        _writes({"zorp_demo.py": _CODE.replace("n - n", "n + n")}),
     )
     create = _exchange(
         "I need quib.py with quib(x), which adds 1, and a script vosk.py that runs it on a number.",
-        None,
-        "",
-        {
-            "quib.py": "def quib(x):\n    return x + 1\n",
-            "vosk.py": "import sys\nfrom quib import quib\n\nprint(quib(int(sys.argv[1])))\n",
-        },
+        {},
+        "quib.py must define quib. vosk.py must read its argument and print the result.\n",
+        _writes(_PROGRAM),
     )
     insert = _exchange(
         'Add a section Plen, with "wug", at the top of vell.md.',
-        Attachment("vell.md", _NOTES),
+        {"vell.md": _NOTES},
         "I add Plen and keep all the old lines.\n",
-        {"vell.md": _NOTES.replace("## Kwim", "## Plen\n\n- wug\n\n## Kwim")},
+        _writes({"vell.md": _NOTES.replace("## Kwim", "## Plen\n\n- wug\n\n## Kwim")}),
+    )
+    rename = _exchange(
+        "Rename hib to jom in gax.py and tuv.py.",
+        _USED,
+        "I change each hib to jom.\n",
+        _writes({path: text.replace("hib", "jom") for path, text in _USED.items()}),
+    )
+    tidy = _exchange(
+        "Delete nerp.py, and rename lod.py to mip.py.",
+        {"nerp.py": "x = 0\n"},
+        "",
+        [
+            Call("example05", "delete_file", {"path": "nerp.py"}),
+            Call("example06", "move_file", {"path": "lod.py", "to": "mip.py"}),
+        ],
     )
     if coached and not native:
         # Finishing in the same reply saves a request, in which the server may read it all again.
-        shown = (create, insert, fix)
+        shown = (tidy, rename, create, insert, fix)
         return [e for ask, reply in shown for e in (ask, Reply("", (*reply.parts, _FINISH)))]
     exchanges = [create, fix] if coached else [fix]
     return [entry for exchange in exchanges for entry in _with_results(*exchange)]
 
 
-def _exchange(
-    task: str, shown: Attachment | None, prose: str, files: dict[str, str]
-) -> tuple[UserMessage, Reply]:
-    calls = [
+def _writes(files: dict[str, str]) -> list[Call]:
+    return [
         Call(f"example0{at}", "write_to_file", {"path": path, "content": content})
         for at, (path, content) in enumerate(files.items())
     ]
-    return UserMessage("", "", task, (shown,) if shown else ()), Reply("", (prose, *calls))
+
+
+def _exchange(
+    task: str, shown: dict[str, str], prose: str, calls: list[Call]
+) -> tuple[UserMessage, Reply]:
+    attachments = tuple(Attachment(path, text) for path, text in shown.items())
+    return UserMessage("", "", task, attachments), Reply("", (prose, *calls))
 
 
 def _with_results(ask: UserMessage, reply: Reply) -> list[Entry]:

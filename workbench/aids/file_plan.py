@@ -82,17 +82,20 @@ class FilePlan(Aid):
         return next(Walk(self._planner.workspace).files(), None) is None
 
     def style(self, style: Style) -> Style:
-        is_text = self._planner.context.model.dialect != "native"  # or the call would need a result
-        began_empty = any(message.hint == _ASK for message in self._history.messages)
-        if is_text and (began_empty or self._is_empty()):
+        """The examples come only once they are needed, since they spoil a plain write."""
+        is_needed = self._asking or any(message.hint == _ASK for message in self._history.messages)
+        if is_needed and _EXAMPLES[0] not in style.examples:
             return dataclasses.replace(style, examples=style.examples + _EXAMPLES)
         return style
 
     def brief(self, message: UserMessage) -> UserMessage:
+        context = self._planner.context
         has_a_clue = task_names.file_names(message.text) or any(a.seen for a in message.attachments)
         is_plain = message.id == message.task and not message.hint and not message.images
-        is_taught = _EXAMPLES[0] in self._planner.context.style.examples
-        self._asking = is_taught and is_plain and not has_a_clue
+        is_text = context.model.dialect != "native"  # or the example's call would need a result
+        self._asking = is_text and is_plain and not has_a_clue
+        self._asking = self._asking and (_EXAMPLES[0] in context.style.examples or self._is_empty())
+        context.style = self.style(context.style)
         return replace(message, hint=_ASK) if self._asking else message
 
     def schema(self) -> Json | None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.agent.aid import Aid
 from workbench.checks import definitions
-from workbench.code import grafts, parts, python_imports, syntax
+from workbench.code import grafts, parts, python_imports, sections, syntax
 from workbench.context import questions, task_names, views
 from workbench.context.context import Context
 from workbench.context.views import View
@@ -52,6 +52,7 @@ class Mending(Aid):
         edit = await asyncio.to_thread(_with_even_indents, edit)
         if edit.before:
             edit = await self._whole(edit, call.id)
+            edit = await self._with_sections(edit, call.id)
             edit = await asyncio.to_thread(_without_shadowed_copy, edit)
         return await asyncio.to_thread(_with_imports, edit, access)
 
@@ -68,6 +69,14 @@ class Mending(Aid):
         if not placed:
             return edit
         return _repaired(edit, placed, "Only the lines shown were given, so the rest was kept.")
+
+    async def _with_sections(self, edit: Edit, call_id: str) -> Edit:
+        """It stops after the section that it adds."""
+        old, new = textfile.plain(edit.before or ""), textfile.plain(edit.after)
+        whole, lost = await asyncio.to_thread(sections.with_the_rest, edit.path, old, new)
+        if lost and await self._keeps(edit, call_id, lost, []):
+            return _repaired(edit, whole, "It ended after its new section, so the rest was kept.")
+        return edit
 
     async def _keeps(self, edit: Edit, call_id: str, lost: list[str], shown: list[View]) -> bool:
         if shown and task_names.words(self._context.history.task_text).isdisjoint(lost):
