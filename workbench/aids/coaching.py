@@ -3,6 +3,8 @@
 import asyncio
 from dataclasses import replace
 
+from msgspec.structs import replace as changed
+
 from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
 from workbench.aids import loose_ends
@@ -11,7 +13,7 @@ from workbench.aids.finder import readable
 from workbench.context import questions, task_names
 from workbench.context.context import Context
 from workbench.context.prompt import Style
-from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult
+from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult, UserMessage
 from workbench.problem import Problem
 from workbench.workspace import textfile
 
@@ -35,6 +37,14 @@ class Coaching(Aid):
 
     def style(self, style: Style) -> Style:
         return replace(style, brief=True, hides_futile=True)
+
+    def brief(self, message: UserMessage) -> UserMessage:
+        """Given a log that points into a file, it would only talk about it."""
+        shown = dict.fromkeys(name for given in message.attachments for name in given.seen)
+        places = [name for name in shown if task_names.has_line_of(message.text, name)]
+        if message.hint or message.planning or not places or "\n" not in message.text.strip():
+            return message
+        return changed(message, hint=EDIT.format(" or ".join(places)))
 
     async def follow_up(self, ending: TaskEnded | None) -> str:
         events = self._context.history.task_events

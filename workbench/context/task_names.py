@@ -22,6 +22,12 @@ def file_names(text: str) -> list[str]:
     return list(dict.fromkeys(name.removeprefix("./") for name in found))
 
 
+def has_line_of(text: str, name: str) -> bool:
+    """Whether the text gives a line number with the file's name, as logs do."""
+    base = re.escape(name.rpartition("/")[2])
+    return re.search(rf'(?<![\w-]){base}(:|", line )\d', text[:50_000]) is not None
+
+
 def symbols(text: str) -> set[str]:
     """The words that are written as code."""
     short = " ".join(word for word in text[:20_000].split() if len(word) < 200)
