@@ -100,3 +100,4 @@ async def test_a_log_that_points_into_a_file_asks_for_that_file(
     project["kiln.py"] = KILN
     await agent.do(task)
     assert last_said(server, 0).endswith("write the corrected kiln.py.") == is_log
+    assert ("Line 2 of kiln.py: return 1" in last_said(server, 0)) == is_log

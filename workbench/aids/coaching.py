@@ -18,7 +18,7 @@ from workbench.problem import Problem
 from workbench.workspace import textfile
 
 _FINISH = "If the task is done, reply: Done."
-_MAX_COMPARED = 20
+_MAX_COMPARED, _MAX_QUOTED = 20, 3
 _NONE = "none"
 # The same words would bring the same reply.
 _OTHER_WAYS = (
@@ -39,12 +39,19 @@ class Coaching(Aid):
         return replace(style, brief=True, hides_futile=True)
 
     def brief(self, message: UserMessage) -> UserMessage:
-        """Given a log that points into a file, it would only talk about it."""
-        shown = dict.fromkeys(name for given in message.attachments for name in given.seen)
-        places = [name for name in shown if task_names.has_line_of(message.text, name)]
-        if message.hint or message.planning or not places or "\n" not in message.text.strip():
+        """Given a log that points into a file, it only talks about it, and cannot count lines."""
+        if message.hint or message.planning or "\n" not in message.text.strip():
             return message
-        return changed(message, hint=EDIT.format(" or ".join(places)))
+        quoted = {}
+        for name in {name: None for given in message.attachments for name in given.seen}:
+            lines = textfile.plain(readable(self._planner.workspace, name) or "").split("\n")
+            numbers = [n for n in task_names.lines_of(message.text, name) if 0 < n <= len(lines)]
+            for number in numbers[-_MAX_QUOTED:]:
+                quoted[f"Line {number} of {name}: {lines[number - 1].strip()[:200]}"] = name
+        if not quoted:
+            return message
+        wanted = EDIT.format(" or ".join(dict.fromkeys(quoted.values())))
+        return changed(message, hint="\n".join([*quoted, wanted]))
 
     async def follow_up(self, ending: TaskEnded | None) -> str:
         events = self._context.history.task_events

@@ -22,10 +22,11 @@ def file_names(text: str) -> list[str]:
     return list(dict.fromkeys(name.removeprefix("./") for name in found))
 
 
-def has_line_of(text: str, name: str) -> bool:
-    """Whether the text gives a line number with the file's name, as logs do."""
+def lines_of(text: str, name: str) -> list[int]:
+    """The line numbers that the text gives with the file's name, as logs do."""
     base = re.escape(name.rpartition("/")[2])
-    return re.search(rf'(?<![\w-]){base}(:|", line )\d', text[:50_000]) is not None
+    found = re.findall(rf'(?<![\w-]){base}(?::|", line )(\d{{1,7}})', text[:50_000])
+    return [int(number) for number in found]
 
 
 def symbols(text: str) -> set[str]:
