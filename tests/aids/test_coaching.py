@@ -83,21 +83,3 @@ async def test_a_copy_may_have_been_meant_as_a_move(agent, server, project, smal
     server.play(write("b.py", "x = 1\n") + finish(), answer(renamed))
     await agent.do("a.py → b.py")
     assert last_said(server, -1).endswith("Delete a.py.") == (renamed == "yes")
-
-
-@pytest.mark.parametrize(
-    ("task", "is_log"),
-    [
-        ('Traceback:\n  File "/srv/kiln.py", line 2, in heat\nNameError', True),
-        ("ReferenceError\n    at kiln.py:2:5", True),
-        ("What is kiln.py:2 for?", False),
-        ("Two things.\nWhat is kiln.py for?", False),
-    ],
-)
-async def test_a_log_that_points_into_a_file_asks_for_that_file(
-    agent, server, project, small, task, is_log
-):
-    project["kiln.py"] = KILN
-    await agent.do(task)
-    assert last_said(server, 0).endswith("write the corrected kiln.py.") == is_log
-    assert ("Line 2 of kiln.py: return 1" in last_said(server, 0)) == is_log

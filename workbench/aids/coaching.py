@@ -3,8 +3,6 @@
 import asyncio
 from dataclasses import replace
 
-from msgspec.structs import replace as changed
-
 from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
 from workbench.aids import loose_ends
@@ -13,12 +11,12 @@ from workbench.aids.finder import readable
 from workbench.context import questions, task_names
 from workbench.context.context import Context
 from workbench.context.prompt import Style
-from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult, UserMessage
+from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult
 from workbench.problem import Problem
 from workbench.workspace import textfile
 
 _FINISH = "If the task is done, reply: Done."
-_MAX_COMPARED, _MAX_QUOTED = 20, 3
+_MAX_COMPARED = 20
 _NONE = "none"
 # The same words would bring the same reply.
 _OTHER_WAYS = (
@@ -37,21 +35,6 @@ class Coaching(Aid):
 
     def style(self, style: Style) -> Style:
         return replace(style, brief=True, hides_futile=True)
-
-    def brief(self, message: UserMessage) -> UserMessage:
-        """Given a log that points into a file, it only talks about it, and cannot count lines."""
-        if message.hint or message.planning or "\n" not in message.text.strip():
-            return message
-        quoted = {}
-        for name in {name: None for given in message.attachments for name in given.seen}:
-            lines = textfile.plain(readable(self._planner.workspace, name) or "").split("\n")
-            numbers = [n for n in task_names.lines_of(message.text, name) if 0 < n <= len(lines)]
-            for number in numbers[-_MAX_QUOTED:]:
-                quoted[f"Line {number} of {name}: {lines[number - 1].strip()[:200]}"] = name
-        if not quoted:
-            return message
-        wanted = EDIT.format(" or ".join(dict.fromkeys(quoted.values())))
-        return changed(message, hint="\n".join([*quoted, wanted]))
 
     async def follow_up(self, ending: TaskEnded | None) -> str:
         events = self._context.history.task_events

@@ -22,13 +22,6 @@ def file_names(text: str) -> list[str]:
     return list(dict.fromkeys(name.removeprefix("./") for name in found))
 
 
-def lines_of(text: str, name: str) -> list[int]:
-    """The line numbers that the text gives with the file's name, as logs do."""
-    base = re.escape(name.rpartition("/")[2])
-    found = re.findall(rf'(?<![\w-]){base}(?::|", line )(\d{{1,7}})', text[:50_000])
-    return [int(number) for number in found]
-
-
 def symbols(text: str) -> set[str]:
     """The words that are written as code."""
     short = " ".join(word for word in text[:20_000].split() if len(word) < 200)
