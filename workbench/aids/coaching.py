@@ -7,13 +7,12 @@ from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
 from workbench.aids import loose_ends
 from workbench.aids.examples import CREATE, EDIT
-from workbench.aids.finder import readable
+from workbench.aids.finder import plain_texts
 from workbench.context import questions, task_names
 from workbench.context.context import Context
 from workbench.context.prompt import Style
 from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult
 from workbench.problem import Problem
-from workbench.workspace import textfile
 
 _FINISH = "If the task is done, reply: Done."
 _MAX_COMPARED = 20
@@ -81,7 +80,9 @@ class Coaching(Aid):
         return f"Nothing has changed yet. The task:\n{task}\n\n{way.format(name)}"
 
     async def _half_done(self, touched: set[str]) -> str:
-        files = await asyncio.to_thread(self._texts, touched)
+        shown = [n for given in self._context.history.messages[-1].attachments for n in given.seen]
+        names = [*shown, *sorted(touched)][:_MAX_COMPARED] if touched else []
+        files = await asyncio.to_thread(plain_texts, self._planner.workspace, names)
         for name, fault in loose_ends.broken_imports(files, touched):
             if fault not in self._asked:
                 self._asked.add(fault)
@@ -92,12 +93,6 @@ class Coaching(Aid):
                 if await questions.choose(self._context, question, ["yes", "no"]) == "yes":
                     return f"Delete {name}."
         return ""
-
-    def _texts(self, touched: set[str]) -> dict[str, str]:
-        shown = [n for given in self._context.history.messages[-1].attachments for n in given.seen]
-        names = [*shown, *sorted(touched)][:_MAX_COMPARED] if touched else []
-        found = {name: readable(self._planner.workspace, name) for name in names}
-        return {name: textfile.plain(text) for name, text in found.items() if text is not None}
 
     async def _left(self, touched: set[str]) -> str:
         """A file that the task names, that does not exist, and that the model agrees is wanted."""

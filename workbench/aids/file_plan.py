@@ -13,7 +13,7 @@ from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
 from workbench.aids import new_project
 from workbench.aids.examples import CREATE, EDIT
-from workbench.aids.finder import readable
+from workbench.aids.finder import plain_texts
 from workbench.context import mentions, questions, task_names
 from workbench.context.prompt import Style, attached
 from workbench.dialects.spec import Call
@@ -136,10 +136,10 @@ class FilePlan(Aid):
             return ""
         done = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
         done |= {path for e in events if isinstance(e, Drafted) for path in e.paths}
-        files = await asyncio.to_thread(self._texts, [*self._listed, *sorted(done)])
+        names = [*self._listed, *sorted(done)] if self._is_new else []
+        files = await asyncio.to_thread(plain_texts, self._planner.workspace, names)
         for name in new_project.loaded(files):
-            is_missing = self._is_new and name not in (*self._listed, *files)
-            if is_missing and len(self._listed) < _MAX_LISTED:
+            if name not in (*self._listed, *files) and len(self._listed) < _MAX_LISTED:
                 self._listed.append(name)
                 self._left.insert(0, name)
         while self._left:
@@ -148,10 +148,6 @@ class FilePlan(Aid):
                     words = await asyncio.to_thread(self._ask_for, name)
                     return f"{words} {await self._facts_for(name, files)}".strip()
         return ""
-
-    def _texts(self, names: list[str]) -> dict[str, str]:
-        found = {name: readable(self._planner.workspace, name) for name in names if self._listed}
-        return {name: text for name, text in found.items() if text is not None}
 
     async def _facts_for(self, name: str, files: dict[str, str]) -> str:
         """Left to itself, it starts and describes files that do not exist."""

@@ -34,6 +34,18 @@ def readable(workspace: Workspace, name: str) -> str | None:
     return None
 
 
+def plain_texts(workspace: Workspace, names: list[str]) -> dict[str, str]:
+    """Of the files that are readable."""
+    found = {name: readable(workspace, name) for name in names}
+    return {name: textfile.plain(text) for name, text in found.items() if text is not None}
+
+
+def _defines(name: str, content: str, symbols: set[str]) -> bool:
+    return any(symbol in content for symbol in symbols) and any(
+        d.name in symbols for d in syntax.definitions(name, content)
+    )
+
+
 class Finder:
     def __init__(self, workspace: Workspace, text: str) -> None:
         self._workspace, self._text = workspace, text[:50_000]
@@ -83,14 +95,8 @@ class Finder:
         ]
         found = [p for p in dict.fromkeys(paths) if not is_test(p) and self._searchable(p)]
         named = task_names.symbols(self._text)
-        found = [path for path in found if self._defines(path, named)] or found
+        found = [p for p in found if _defines(p, self._searchable(p), named)] or found
         return found if len(found) <= _FEW_FILES else []
-
-    def _defines(self, name: str, symbols: set[str]) -> bool:
-        content = textfile.plain(self._searchable(name))
-        return any(symbol in content for symbol in symbols) and any(
-            d.name in symbols for d in syntax.definitions(name, content)
-        )
 
     def _files(self) -> Iterator[str]:
         yield from self._walked
@@ -122,8 +128,8 @@ class Finder:
                 break
             if not quotations and not syntax.has_grammar(name):
                 continue
-            content = textfile.plain(self._searchable(name)) if quotations else ""
-            if self._defines(name, symbols):
+            content = self._searchable(name)
+            if _defines(name, content, symbols):
                 defined = True
                 yield name, 0
             elif quoted := next((text for text in quotations if text in content), None):
@@ -134,5 +140,5 @@ class Finder:
     def _searchable(self, name: str) -> str:
         with suppress(OSError):
             if self._workspace.locate(name).stat().st_size <= _MAX_SEARCHED_BYTES:
-                return readable(self._workspace, name) or ""
+                return textfile.plain(readable(self._workspace, name) or "")
         return ""

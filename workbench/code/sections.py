@@ -2,7 +2,7 @@
 
 
 def with_the_rest(name: str, old: str, new: str) -> tuple[str, list[str]]:
-    """`new` and the sections of `old` after it, and their headings. None for any other rewrite."""
+    """`new` and the sections of `old` after it, and their headings. Else `new` and none."""
     if not name.lower().endswith(".md"):
         return new, []
     had, has = _headings(old), _headings(new)
