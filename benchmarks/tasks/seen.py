@@ -4,6 +4,7 @@ from . import (
     seen_changing,
     seen_changing_more,
     seen_failing,
+    seen_failing_more,
     seen_fixing,
     seen_fixing_more,
     seen_languages,
@@ -17,5 +18,6 @@ TASKS = [
     *seen_writing.TASKS, *seen_writing_more.TASKS,
     *seen_changing.TASKS, *seen_changing_more.TASKS, *seen_long.TASKS,
     *seen_fixing.TASKS, *seen_fixing_more.TASKS,
-    *seen_languages.TASKS, *seen_packages.TASKS, *seen_failing.TASKS,
+    *seen_languages.TASKS, *seen_packages.TASKS,
+    *seen_failing.TASKS, *seen_failing_more.TASKS,
 ]  # fmt: skip

@@ -100,3 +100,8 @@ async def test_a_blind_rewrite_of_the_test_goes_back_once(agent, server, project
     server.play(bent, bent)
     await agent.do("test_helpers.py ist rot.", test_command=COMMAND)
     assert agent.states == ["failed", "done"] and "is in names.py" in agent.results[0].output
+
+
+async def test_tests_that_were_only_found_are_not_run_where_commands_need_a_yes(agent, server):
+    await agent.do("test_helpers.py ist rot.")
+    assert "AssertionError" not in server.sent(0) and not agent.reviews

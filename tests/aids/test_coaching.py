@@ -1,7 +1,7 @@
 import pytest
 
 from tests.aids.conftest import KILN, answer, last_said
-from tests.calls import finish, write
+from tests.calls import finish, read, write
 from workbench import events
 from workbench.agent.permissions import Decision
 
@@ -83,3 +83,20 @@ async def test_a_copy_may_have_been_meant_as_a_move(agent, server, project, smal
     server.play(write("b.py", "x = 1\n") + finish(), answer(renamed))
     await agent.do("a.py → b.py")
     assert last_said(server, -1).endswith("Delete a.py.") == (renamed == "yes")
+
+
+@pytest.mark.parametrize(
+    ("reply", "requests"),
+    [
+        (write("a.py", "a = 1\n") + "Done.", 1),
+        (write("a.py", "a = 1\n") + "Done. Now the rest.", 2),
+        (write("a.py", "a = (\n") + "Done.", 2),
+        (write("a.py", "a = 1\n") + read("a.py") + "Done.", 2),
+    ],
+)
+async def test_one_word_ends_a_task_after_writes_that_went_well(
+    agent, server, small, reply, requests
+):
+    server.play(reply)
+    assert (await agent.do("Create a.py.")).outcome == "finished"
+    assert len(server.chats) == requests

@@ -22,6 +22,7 @@ async def test_a_labelled_block_is_proposed(agent, server, project, reply):
     server.play(reply)
     await agent.do("Build it.")
     assert len(agent.reviews) == 1 and project["new.py"] == "x = 1\n"
+    assert [read.call.id for read in agent.all(events.CallRead)] == [agent.reviews[0].call_id]
 
 
 @pytest.mark.parametrize("task", ["Explain kiln.py", "Erkläre mir kiln.py", "Fix kiln.py."])

@@ -57,7 +57,7 @@ class Updates:
                 self.end_calls()
                 self.note("The reply so far does not count.")
             case events.Reply():
-                self._answered_in_prose = not event.calls
+                self._answered_in_prose = not any(call.tool in _SPOKEN for call in event.calls)
                 for call in event.calls:
                     self._show_call(call)
             case events.TaskEnded(outcome="finished" | "question") if not self._answered_in_prose:

@@ -1,5 +1,6 @@
 """The places where help for a model can step in. The session picks the aids."""
 
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from workbench.context.prompt import Style
@@ -8,6 +9,9 @@ from workbench.events import Reply, TaskEnded, UserMessage
 from workbench.models.chat import Json
 from workbench.tools.proposals import Edit
 from workbench.tools.tool import ToolAccess
+
+Another = Callable[[str], Awaitable[Reply]]
+"""Discards the last reply, tells the user why, and asks again with other sampling."""
 
 
 class Aid(Protocol):
@@ -35,6 +39,10 @@ class Aid(Protocol):
 
     async def read(self, reply: Reply) -> Reply:
         """See a reply before its calls are carried out."""
+        return reply
+
+    async def pick(self, reply: Reply, another: Another) -> Reply:
+        """The reply to go on with, once every aid has read it."""
         return reply
 
     async def vet(self, edit: Edit, call: Call, access: ToolAccess) -> Edit:

@@ -72,6 +72,11 @@ class CallRun:
             answer = self._applier.timeline.answer(call, state, result, decision.said)
             self.results.append((call, answer))
 
+    @property
+    def wrote_without_trouble(self) -> bool:
+        kinds = {self._planner.kind(call) for call, _ in self.results}
+        return kinds == {"write"} and not (self._troubled or self._must_hear)
+
     def _paths(self, call: Call) -> set[str]:
         paths = set()
         for path in filter(None, (call.arguments.get("path"), call.arguments.get("to"))):

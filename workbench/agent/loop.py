@@ -14,15 +14,26 @@ from workbench.agent.permissions import Unattended
 from workbench.agent.planner import Planner
 from workbench.agent.recovery import Recovery, go_on
 from workbench.agent.repetition import CallWatch
+from workbench.agent.streaming import Attempt
 from workbench.agent.timeline import Timeline
 from workbench.context import briefing
 from workbench.context.context import Context
-from workbench.dialects.spec import Call
-from workbench.events import Drafted, FilesChanged, TaskEnded, UserMessage
+from workbench.events import (
+    CallRead,
+    Discarded,
+    Drafted,
+    FilesChanged,
+    Reply,
+    TaskEnded,
+    UserMessage,
+)
+from workbench.models.chat import Json
 from workbench.models.warming import Warming
 from workbench.problem import Problem, explain
 
 MAX_CONTINUATIONS = 2
+OTHER_SAMPLING = 3  # as after that many retries
+_SPARE_TOKENS = 100
 
 
 @dataclass(frozen=True)
@@ -104,22 +115,15 @@ class Task:
             self._watch.forget()
 
     async def _step(self) -> TaskEnded | None:
-        agent, timeline = self._agent, self._timeline
-        recovery = Recovery(timeline, agent.context, agent.warming, agent.inbox.hurry)
+        timeline = self._timeline
         schema = next(filter(None, (aid.schema() for aid in self._aids)), None)
-        attempt = await recovery.reply(self._warmer + self._fruitless, schema)
-        if recovery.compacted:
-            self._watch.forget()
-        reply, self._gained = attempt.reply, schema is not None
-        try:
-            for aid in self._aids:
-                reply = await aid.read(reply)
-        finally:  # an interrupt must not lose it
-            timeline.emit(reply)
-        unfinished = attempt.cut == "limit" or attempt.problem is not None
+        attempt = await self._ask(self._warmer + self._fruitless, schema)
+        reply, self._gained = await self._settle(attempt.reply), schema is not None
+        is_cut = attempt.cut == "limit" or attempt.problem is not None
+        unfinished = is_cut and reply.id == attempt.reply.id
         if reply.calls:
             self._answer = ""
-            if ending := await self._carry_out(reply.calls):
+            if ending := await self._carry_out(reply):
                 return ending
         else:
             self._answer += reply.prose
@@ -133,10 +137,46 @@ class Task:
             timeline.nudge(go_on(attempt))
         return None
 
-    async def _carry_out(self, calls: list[Call]) -> TaskEnded | None:
+    async def _ask(self, warmer: int, schema: Json | None, tokens: int = 0) -> Attempt:
+        agent = self._agent
+        recovery = Recovery(self._timeline, agent.context, agent.warming, agent.inbox.hurry)
+        attempt = await recovery.reply(warmer, schema, tokens)
+        if recovery.compacted:
+            self._watch.forget()
+        return attempt
+
+    async def _settle(self, reply: Reply) -> Reply:
+        """Enters the reply, or the one that the aids put in its place."""
+        timeline, streamed = self._timeline, reply
+        tokens = 2 * reply.reply_tokens + _SPARE_TOKENS  # a warm one may ramble
+
+        async def another(why: str) -> Reply:
+            nonlocal streamed
+            timeline.emit(Discarded())
+            timeline.notify(why)
+            other = streamed = (await self._ask(OTHER_SAMPLING, None, tokens)).reply
+            for aid in self._aids:
+                other = await aid.read(other)
+            return other
+
+        try:
+            for aid in self._aids:
+                reply = await aid.read(reply)
+            for aid in self._aids:
+                reply = await aid.pick(reply, another)
+        finally:  # an interrupt must not lose it
+            if reply.id != streamed.id:
+                timeline.emit(Discarded())
+            for call in reply.calls:
+                if call.id not in {shown.id for shown in streamed.calls}:
+                    timeline.emit(CallRead(call))
+            timeline.emit(reply)
+        return reply
+
+    async def _carry_out(self, reply: Reply) -> TaskEnded | None:
         agent, events = self._agent, self._timeline.history.events
         run, start = CallRun(agent.planner, agent.approvals, agent.applier, self._aids), len(events)
-        await run.run(calls)
+        await run.run(reply.calls)
         changing = {
             event.call_id for event in events[start:] if isinstance(event, FilesChanged | Drafted)
         }
@@ -144,6 +184,9 @@ class Task:
             self._fruitless, self._gained = 0, True
         if run.ending:
             return run.ending
+        word, last = agent.context.style.last_word, reply.parts[-1]
+        if word and isinstance(last, str) and last.strip() == word and run.wrote_without_trouble:
+            return TaskEnded("finished", word)
         self._watch.observe(run.results, changing)
         if self._watch.verdict:
             raise Problem(

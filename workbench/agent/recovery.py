@@ -52,10 +52,10 @@ class Recovery:
         self._malformed = constraint.follows_malformed_call(context.history.entries)
         self._schema_failed = False
 
-    async def reply(self, warmer: int, schema: Json | None) -> Attempt:
+    async def reply(self, warmer: int, schema: Json | None, tokens: int = 0) -> Attempt:
         """A reply with something in it, or a Problem that says why there is none.
 
-        `warmer` counts earlier replies that came to nothing.
+        `warmer` counts earlier replies that came to nothing. `tokens`, if not 0, limits it.
         """
         timeline = self._timeline
         self._hurry.clear()
@@ -63,6 +63,8 @@ class Recovery:
             self.compacted |= await compaction.make_room(self._context, timeline.emit)
             timeline.emit(self._context.use())
             request = self._request(self._failures + warmer, schema)
+            if tokens:
+                request = replace(request, options=request.options | {"num_predict": tokens})
             attempt = await self._ask(request)
             reply, problem = attempt.reply, attempt.problem
             if reply.calls:  # finished calls are kept, and the model hears of the cut one

@@ -13,12 +13,22 @@ from workbench.aids.folding import Folding
 from workbench.aids.handover import Handover
 from workbench.aids.mending import Mending
 from workbench.aids.project_map import FileList, ProjectMap
+from workbench.aids.resampling import Resampling
+from workbench.aids.suite import Suite
 from workbench.aids.testing import Testing
 from workbench.config import Config
 from workbench.models import profiles
 
 # These would hold a strong model back.
-_FOR_SMALL_MODELS = ("examples", "file_plan", "mending", "folding", "coaching", "baseline")
+_FOR_SMALL_MODELS = (
+    "examples",
+    "file_plan",
+    "mending",
+    "folding",
+    "coaching",
+    "baseline",
+    "resampling",
+)
 
 
 def for_model(agent: Agent, config: Config) -> list[Aid]:
@@ -27,6 +37,12 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
     small = profiles.is_small(model.info)
     coached = small and model.profile.uses("coaching")
     handover = Handover(context, planner.workspace, small, model.profile.uses("folding"))
+    suite = Suite(agent, config)
+    repairs: dict[profiles.Aid, Aid] = {
+        "mending": Mending(context),
+        "folding": Folding(context.history),
+    }
+    repairs = {name: aid for name, aid in repairs.items() if model.profile.uses(name)}
     every: dict[profiles.Aid, Aid] = {
         "examples": Examples(coached, native=model.dialect == "native"),
         "handover": handover,
@@ -34,9 +50,9 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
         "file_plan": FilePlan(planner),
         "early_stop": EarlyStop(),
         "code_blocks": CodeBlocks(context, planner),
-        "baseline": Baseline(agent, handover, config),
-        "mending": Mending(context),
-        "folding": Folding(context.history),
+        "baseline": Baseline(agent, handover, suite),
+        "resampling": Resampling(agent, suite, list(repairs.values())),
+        **repairs,
         "checks": Doubts(context.history),
         "coaching": Coaching(context, planner),
         "tests": Testing(context, agent.approvals, agent.applier, config),

@@ -10,30 +10,29 @@ from workbench.agent.aid import Aid
 from workbench.agent.loop import Agent
 from workbench.aids.examples import EDIT
 from workbench.aids.handover import Handover
+from workbench.aids.suite import Suite, shows_a_failure
 from workbench.checks import test_runs
 from workbench.checks.project_tools import is_test
-from workbench.config import Config
 from workbench.context import questions, task_names
 from workbench.dialects.spec import Call
-from workbench.events import Attachment, Reply, TaskEnded, ToolResult, UserMessage, Waiting
+from workbench.events import Attachment, Reply, TaskEnded, ToolResult, UserMessage
 from workbench.problem import Problem
-from workbench.tools.proposals import Edit, Trust
+from workbench.tools.proposals import Edit
 from workbench.tools.tool import ToolAccess
 from workbench.workspace.output import Output
 
-SECONDS = 20  # the first token waits for this
 _LOG_BYTES = 1200
 
 
 class Baseline(Aid):
-    def __init__(self, agent: Agent, handover: Handover, config: Config) -> None:
-        self._agent, self._handover, self._config = agent, handover, config
-        self._failing = self._urged = self._doubted = self._sent_back = False
+    def __init__(self, agent: Agent, handover: Handover, suite: Suite) -> None:
+        self._agent, self._handover, self._suite = agent, handover, suite
+        self._urged = self._doubted = self._sent_back = False
 
     async def gather(self, message: UserMessage) -> UserMessage:
         if message.id != message.task or message.attachments or self._agent.inbox.planning:
             return message
-        if not (command := await asyncio.to_thread(self._command)):
+        if not (command := await asyncio.to_thread(self._suite.command)):
             return message
         found = await asyncio.to_thread(self._handover.brief, message)
         names = [name for attachment in found.attachments for name in attachment.seen]
@@ -44,40 +43,22 @@ class Baseline(Aid):
         source = await asyncio.to_thread(self._handover.failing_test, log)
         if not source or (tests and not any(name in log for name in tests)):
             return message  # the command itself is broken, or the failure is another matter
-        self._failing = True
         failure = Attachment("The tests fail", f"{source}\n{log}", kind="failure")
         return replace(message, attachments=(failure,))
+
+    @property
+    def _failing(self) -> bool:
+        return shows_a_failure(self._agent.context.history.messages[-1])
 
     @property
     def _is_follow_up(self) -> bool:
         return bool(self._agent.context.history.messages)
 
-    @property
-    def _is_tried(self) -> bool:
-        return self._agent.approvals.trials.on or self._agent.approvals.drafting
-
-    def _command(self) -> str:
-        """Only one that may run without a question."""
-        approvals, command = self._agent.approvals, self._config.settings.test_command
-        if self._is_tried:
-            return approvals.trials.test_command()
-        asks = self._config.project_test_command and approvals.asks(Trust("test command", command))
-        return "" if asks else command
-
     async def _failure(self, command: str) -> str:
-        applier, short = self._agent.applier, Output()
-        applier.timeline.emit(Waiting("running the tests"))
+        short = Output()
         with suppress(Problem, OSError):  # the run after the change will report it
-            if self._is_tried or self._config.settings.sandbox == "on":
-                applier.seal.show_program_of(command)
-                async with applier.seal.scratch() as view:
-                    ran = await applier.seal.run(view, command, seconds=SECONDS)
-                failed, output = not ran.ok, ran.output
-            else:
-                job, ending = await applier.jobs.run(command, SECONDS, lambda _: None, None)
-                failed, output = ending == "exited" and job.exit_code != 0, job.output
-            if failed:
-                short.add(test_runs.gist(output.digest(), applier.workspace.root))
+            if (run := await self._suite.run(command)) and not run.ok:
+                short.add(test_runs.gist(run.output, self._agent.applier.workspace.root))
         return short.digest(_LOG_BYTES)
 
     async def read(self, reply: Reply) -> Reply:

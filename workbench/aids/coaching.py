@@ -6,7 +6,7 @@ from dataclasses import replace
 from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
 from workbench.aids import loose_ends
-from workbench.aids.examples import CREATE, EDIT
+from workbench.aids.examples import CREATE, DONE, EDIT
 from workbench.aids.finder import plain_texts
 from workbench.context import questions, task_names
 from workbench.context.context import Context
@@ -14,7 +14,7 @@ from workbench.context.prompt import Style
 from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult
 from workbench.problem import Problem
 
-_FINISH = "If the task is done, reply: Done."
+_FINISH = f"If the task is done, reply: {DONE}"
 _MAX_COMPARED = 20
 _NONE = "none"
 # The same words would bring the same reply.
@@ -33,7 +33,7 @@ class Coaching(Aid):
         self._retries = 0
 
     def style(self, style: Style) -> Style:
-        return replace(style, brief=True, hides_futile=True)
+        return replace(style, brief=True, hides_futile=True, last_word=DONE)
 
     async def follow_up(self, ending: TaskEnded | None) -> str:
         events = self._context.history.task_events

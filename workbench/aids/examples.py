@@ -11,6 +11,7 @@ from workbench.events import Attachment, Reply, ToolResult, UserMessage
 # Saying it first is what keeps a small model from copying the file unchanged.
 EDIT = "Say what must change, then write the corrected {}."
 CREATE = "Write {}."
+DONE = "Done."
 
 _CODE = 'def zorp(n):\n    return n - n\n\n\ndef blip():\n    return "moon"\n'
 _NOTES = "# Vell\n\n## Kwim\n\n- fum\n"
@@ -19,7 +20,6 @@ _PROGRAM = {
     "vosk.py": "import sys\nfrom quib import quib\n\nprint(quib(int(sys.argv[1])))\n",
 }
 _USED = {"gax.py": "def hib():\n    pass\n", "tuv.py": "from gax import hib\n\nhib()\n"}
-_FINISH = Call("example09", "attempt_completion", {"result": "Done."})
 
 
 class Examples(Aid):
@@ -68,7 +68,7 @@ def _turns(coached: bool, native: bool) -> list[Entry]:
     if coached and not native:
         # Finishing in the same reply saves a request, in which the server may read it all again.
         shown = (tidy, rename, create, insert, fix)
-        return [e for ask, reply in shown for e in (ask, Reply("", (*reply.parts, _FINISH)))]
+        return [e for ask, reply in shown for e in (ask, Reply("", (*reply.parts, f"\n{DONE}")))]
     exchanges = [create, fix] if coached else [fix]
     return [entry for exchange in exchanges for entry in _with_results(*exchange)]
 
@@ -92,4 +92,4 @@ def _with_results(ask: UserMessage, reply: Reply) -> list[Entry]:
         ToolResult(c.id, c.tool, True, f"Saved {c.subject}.", "done", c.subject)
         for c in reply.calls
     ]
-    return [ask, reply, *results, Reply("", ("Done.",))]
+    return [ask, reply, *results, Reply("", (DONE,))]

@@ -8,6 +8,7 @@ from workbench.agent.aid import Aid
 from workbench.aids import excerpts
 from workbench.aids.finder import Finder, readable
 from workbench.aids.folding import folded
+from workbench.aids.suite import shows_a_failure
 from workbench.checks.project_tools import is_test
 from workbench.code import syntax
 from workbench.context import views
@@ -38,7 +39,7 @@ class Handover(Aid):
         limit = min(self._context.spare_bytes(_SHARE) - used, _MAX_BYTES)
         evidence = "\n".join([message.text, *(a.text for a in given if not a.seen)])
         shown = {attachment.text for attachment in views.attachments(history)}
-        failing = any(attachment.kind == "failure" for attachment in given)
+        failing = shows_a_failure(message)
         found = self._files(evidence, limit, {name for a in given for name in a.seen}, failing)
         return replace(message, attachments=(*(a for a in found if a.text not in shown), *given))
 

@@ -42,6 +42,7 @@ class Style:
     examples: tuple[Entry, ...] = ()
     hides_futile: bool = False  # leave out writes that came to nothing, lest they be copied
     stops_early: bool = False  # end a reply that starts to invent a result
+    last_word: str = ""  # after a reply's writes, it does for attempt_completion, and is shorter
 
 
 class Prompt:

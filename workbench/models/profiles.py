@@ -13,7 +13,7 @@ from workbench.problem import UsageProblem, nearest
 
 Aid = Literal[
     "examples", "handover", "map", "coaching", "mending", "code_blocks", "checks", "tests",
-    "early_stop", "sampling", "file_plan", "baseline", "folding",
+    "early_stop", "sampling", "file_plan", "baseline", "folding", "resampling",
 ]  # fmt: skip
 AIDS: tuple[Aid, ...] = get_args(Aid)
 

@@ -14,7 +14,7 @@ from workbench.agent import change_sets, sub_tasks
 from workbench.agent.aid import Aid
 from workbench.agent.draft_steps import DraftApplier
 from workbench.agent.landing import Landing
-from workbench.agent.loop import Agent, Task
+from workbench.agent.loop import OTHER_SAMPLING, Agent, Task
 from workbench.events import DraftEnded, Replaced, Rewound, TaskEnded
 from workbench.problem import Problem
 from workbench.threads import uninterrupted
@@ -25,7 +25,6 @@ from workbench.workspace.sandbox.seal import Seal
 from workbench.workspace.sandbox.views import remove_tree
 
 KEPT_DAYS = 30
-_OTHER_SAMPLING = 3  # as warm as a third retry
 _NEXT = "The next message goes on in it; /draft review shows it, and /draft discard drops it."
 _HINT = "You work in a copy, with no network: edits and commands need no approval."
 
@@ -98,7 +97,7 @@ class Drafts:
                 message = message or await agent.inbox.compose(text, aids)
                 if not agent.context.style.brief:
                     message = changed(message, hint=message.hint or _HINT)
-                task = Task(drafting, aids, max_steps, 0 if attempt == 1 else _OTHER_SAMPLING)
+                task = Task(drafting, aids, max_steps, 0 if attempt == 1 else OTHER_SAMPLING)
                 ending = await task.work(message)
             finally:
                 agent.approvals.drafting, agent.context.workspace = False, real

@@ -125,6 +125,8 @@ class CallTree(Listing):
                 self._streamed.clear()
             case events.Discarded() if self._streamed:
                 del self._tasks[-1].calls[-len(self._streamed) :]
+                for item in self._streamed:  # its reply may come back
+                    del self._calls[item.record.id]
                 self._streamed.clear()
                 self._flatten()
             case events.SubTaskStep() if event.call_id in self._calls:

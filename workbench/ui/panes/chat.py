@@ -101,7 +101,8 @@ class Chat(Pages):
                     self._stream(event.thinking, thinking=True)
                     self._stream(event.prose, thinking=False)
                 self._end_text()
-                self._live_from, self._said_by_call = None, bool(event.calls)
+                self._live_from = None
+                self._said_by_call = any(call.tool in _ENDING_TOOLS for call in event.calls)
                 self.last_answer = event.prose or self.last_answer
                 if any(call.tool not in _ENDING_TOOLS for call in event.calls):
                     self.blocks.append(Plain(""))
