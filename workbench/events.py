@@ -32,7 +32,8 @@ class Attachment(Struct, frozen=True):
     text: str
     seen: dict[str, str] = {}
     part: Part | None = None  # None if it is whole, or no file
-    kind: Literal["", "map", "git", "instructions", "todo", "failure"] = ""
+    # A "failure" is of the tests, and a "blamed" file is one that a log points into.
+    kind: Literal["", "map", "git", "instructions", "todo", "failure", "blamed"] = ""
 
 
 class ModelChosen(_Event, frozen=True, tag="model"):

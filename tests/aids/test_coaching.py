@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from tests.aids.conftest import KILN, answer, last_said
@@ -100,3 +102,27 @@ async def test_one_word_ends_a_task_after_writes_that_went_well(
     server.play(reply)
     assert (await agent.do("Create a.py.")).outcome == "finished"
     assert len(server.chats) == requests
+
+
+LOG = "TypeError: no heat\n  at kiln.py:2"
+
+
+async def test_a_later_log_follows_an_example_and_the_prompt_still_only_grows(
+    agent, server, project, small
+):
+    project["kiln.py"] = KILN
+    for task in (LOG, "Thanks.", LOG, "Thanks."):
+        project["kiln.py"] += "# again\n"
+        server.play(write("kiln.py", project["kiln.py"] + "# mended\n") + "Done.")
+        await agent.do(task)
+    assert [server.sent(n).count("IndexError") for n in range(4)] == [0, 0, 1, 1]
+    for earlier, later in pairwise(chat["messages"] for chat in server.chats):
+        assert later[: len(earlier)] == earlier
+
+
+@pytest.mark.parametrize("wanted", ["fix", "answer"])
+async def test_mere_advice_on_a_log_is_followed_up(agent, server, project, small, wanted):
+    project["kiln.py"], fixed = KILN, KILN.replace("1", "9")
+    server.play("Return 9.", answer(wanted), write("kiln.py", fixed) + "Done.")
+    assert (await agent.do(LOG)).outcome == "finished"
+    assert project["kiln.py"] == (fixed if wanted == "fix" else KILN)

@@ -100,3 +100,19 @@ async def test_a_list_is_never_taken_for_the_answer(agent, server, project):
     server.play(plan(), plan("a.sql"), write("a.sql", "x\n") + finish())
     await agent.do("Die Tabellen fehlen")
     assert "Write a.sql." in last_said(server, -1) and list(project.state()) == ["a.sql"]
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        ["```py\nb = 1\n```"],
+        ["Gladly.", write("b.py", "b = 1\n")],
+        ["```\nls\n```", "```py\nb = 1\n```"],
+    ],
+)
+async def test_a_listed_file_that_comes_as_a_block_or_not_at_all_is_not_lost(
+    agent, server, project, replies
+):
+    server.play(plan("a.py", "b.py"), write("a.py", "a = 1\n"), *replies)
+    await agent.do("Make it.")
+    assert project["b.py"] == "b = 1\n"

@@ -37,7 +37,7 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
     small = profiles.is_small(model.info)
     coached = small and model.profile.uses("coaching")
     handover = Handover(context, planner.workspace, small, model.profile.uses("folding"))
-    suite = Suite(agent, config)
+    suite, plan = Suite(agent, config), FilePlan(planner)
     repairs: dict[profiles.Aid, Aid] = {
         "mending": Mending(context),
         "folding": Folding(context.history),
@@ -47,9 +47,9 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
         "examples": Examples(coached, native=model.dialect == "native"),
         "handover": handover,
         "map": FileList(context) if small else ProjectMap(context),
-        "file_plan": FilePlan(planner),
+        "file_plan": plan,
         "early_stop": EarlyStop(),
-        "code_blocks": CodeBlocks(context, planner),
+        "code_blocks": CodeBlocks(context, planner, plan),
         "baseline": Baseline(agent, handover, suite),
         "resampling": Resampling(agent, suite, list(repairs.values())),
         **repairs,

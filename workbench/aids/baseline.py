@@ -8,14 +8,13 @@ from msgspec.structs import replace
 
 from workbench.agent.aid import Aid
 from workbench.agent.loop import Agent
-from workbench.aids.examples import EDIT
 from workbench.aids.handover import Handover
-from workbench.aids.suite import Suite, shows_a_failure
+from workbench.aids.suite import Suite, shown_files, shows_a_failure
 from workbench.checks import test_runs
 from workbench.checks.project_tools import is_test
-from workbench.context import questions, task_names
+from workbench.context import task_names
 from workbench.dialects.spec import Call
-from workbench.events import Attachment, Reply, TaskEnded, ToolResult, UserMessage
+from workbench.events import Attachment, Reply, UserMessage
 from workbench.problem import Problem
 from workbench.tools.proposals import Edit
 from workbench.tools.tool import ToolAccess
@@ -27,7 +26,7 @@ _LOG_BYTES = 1200
 class Baseline(Aid):
     def __init__(self, agent: Agent, handover: Handover, suite: Suite) -> None:
         self._agent, self._handover, self._suite = agent, handover, suite
-        self._urged = self._doubted = self._sent_back = False
+        self._doubted = self._sent_back = False
 
     async def gather(self, message: UserMessage) -> UserMessage:
         if message.id != message.task or message.attachments or self._agent.inbox.planning:
@@ -69,29 +68,9 @@ class Baseline(Aid):
         """It bends a test to fit the code. Such a write goes back once, unless it read the file."""
         is_blind = edit.before is not None and edit.path not in access.seen
         if self._failing and is_blind and is_test(edit.path) and not self._sent_back:
-            self._doubted = True
+            self._doubted, message = True, self._agent.context.history.messages[-1]
             raise Problem(
                 f"{edit.path} was not changed, since you have not read it. "
-                f"The code that fails is in {self._code}."
+                f"The code that fails is in {shown_files(message)}."
             )
         return edit
-
-    @property
-    def _code(self) -> str:
-        given = self._agent.context.history.messages[-1].attachments
-        return " or ".join(dict.fromkeys(name for a in given for name in a.seen)) or "another file"
-
-    async def follow_up(self, ending: TaskEnded | None) -> str:
-        """It often only says how the failure could be fixed."""
-        context, tools = self._agent.context, self._agent.planner.tools
-        results = [e for e in context.history.task_events if isinstance(e, ToolResult)]
-        acted = any(r.tool in tools and tools[r.tool].kind in ("write", "run") for r in results)
-        if not self._failing or acted or not ending or ending.outcome != "finished":
-            return ""
-        if self._urged:
-            raise Problem("The model changed nothing, and the tests still fail.")
-        question = "Did the user ask you to fix this, or only for an answer?"
-        if await questions.choose(context, question, ["fix", "answer"]) != "fix":
-            return ""
-        self._urged = True
-        return EDIT.format(self._code)

@@ -8,6 +8,7 @@ from workbench.agent.planner import Planner
 from workbench.aids import loose_ends
 from workbench.aids.examples import CREATE, DONE, EDIT
 from workbench.aids.finder import plain_texts
+from workbench.aids.suite import shown_files
 from workbench.context import questions, task_names
 from workbench.context.context import Context
 from workbench.context.prompt import Style
@@ -31,6 +32,7 @@ class Coaching(Aid):
         self._context, self._planner = context, planner
         self._asked: set[str] = set()
         self._retries = 0
+        self._urged = False
 
     def style(self, style: Style) -> Style:
         return replace(style, brief=True, hides_futile=True, last_word=DONE)
@@ -51,9 +53,25 @@ class Coaching(Aid):
         touched |= {path for e in events if isinstance(e, Drafted) for path in e.paths}
         if not touched and (copied := [result.subject for result in results if result.unchanged]):
             return self._again(copied[-1], finished)
+        acted = any(r.tool in tools and tools[r.tool].kind in ("write", "run") for r in results)
+        if finished and not acted:
+            return await self._only_talked()
         if finished:
             return await self._half_done(touched) or await self._left(touched)
         return _FINISH if results[-1].ok and not results[-1].warned else ""
+
+    async def _only_talked(self) -> str:
+        """Shown a failure or a log, it often only says how that could be fixed."""
+        message = self._context.history.messages[-1]
+        if not any(given.kind in ("failure", "blamed") for given in message.attachments):
+            return ""
+        if self._urged:
+            raise Problem("The model changed nothing, so it will still fail.")
+        question = "Did the user ask you to fix this, or only for an answer?"
+        if await questions.choose(self._context, question, ["fix", "answer"]) != "fix":
+            return ""
+        self._urged = True
+        return EDIT.format(shown_files(message))
 
     async def _after(self, rejection: ToolResult) -> str:
         """Left alone, it only promises to do better."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from workbench.agent.aid import Aid
 from workbench.agent.planner import Planner
+from workbench.aids.file_plan import FilePlan
 from workbench.code import grafts, syntax
 from workbench.context import questions, task_names
 from workbench.context.context import Context
@@ -37,15 +38,15 @@ class _Block:
 
 
 class CodeBlocks(Aid):
-    def __init__(self, context: Context, planner: Planner) -> None:
-        self._context, self._planner = context, planner
+    def __init__(self, context: Context, planner: Planner, plan: FilePlan) -> None:
+        self._context, self._planner, self._plan = context, planner, plan
 
     async def read(self, reply: Reply) -> Reply:
         if (
             reply.calls
             or self._planner.read_only
             or "```" not in reply.prose
-            or self._is_a_report()
+            or (self._is_a_report() and not self._plan.awaited)
         ):
             return reply
         events = self._context.history.task_events
@@ -79,6 +80,9 @@ class CodeBlocks(Aid):
         workspace, history = self._planner.workspace, self._context.history
         blocks = _blocks(lines)
         labelled = {block: name for block in blocks if (name := _label(block))}
+        if not labelled and (awaited := self._plan.awaited):
+            # A block with no language may be a command within a readme.
+            labelled = {b: awaited for b in blocks if b.language and _fits(b, awaited)}
         shown = [
             name for attachment in history.messages[-1].attachments for name in attachment.seen
         ]

@@ -14,6 +14,7 @@ CREATE = "Write {}."
 DONE = "Done."
 
 _CODE = 'def zorp(n):\n    return n - n\n\n\ndef blip():\n    return "moon"\n'
+_LAST = "def wib(words):\n    return words[len(words)]\n"
 _NOTES = "# Vell\n\n## Kwim\n\n- fum\n"
 _PROGRAM = {
     "quib.py": "def quib(x):\n    return x + 1\n",
@@ -27,7 +28,26 @@ class Examples(Aid):
         self._coached, self._native = coached, native
 
     def style(self, style: Style) -> Style:
-        return replace(style, examples=tuple(_turns(self._coached, self._native)))
+        reminder = _from_a_log() if self._coached and not self._native else ()
+        return replace(
+            style, examples=tuple(_turns(self._coached, self._native)), reminder=reminder
+        )
+
+
+def _from_a_log() -> tuple[Entry, ...]:
+    """Deep in a conversation the examples are far away, and a bare log gets only advice."""
+    ask, reply = _exchange(
+        "IndexError: list index out of range\n  at wib.py:2",
+        {"wib.py": _LAST},
+        "Line 2 has len(words), which is past the end, so I change it to -1.\n",
+        _writes({"wib.py": _LAST.replace("len(words)", "-1")}),
+    )
+    return ask, _done(reply)
+
+
+def _done(reply: Reply) -> Reply:
+    """Finishing in the same reply saves a request, in which the server may read it all again."""
+    return Reply("", (*reply.parts, f"\n{DONE}"))
 
 
 def _turns(coached: bool, native: bool) -> list[Entry]:
@@ -66,9 +86,8 @@ def _turns(coached: bool, native: bool) -> list[Entry]:
         ],
     )
     if coached and not native:
-        # Finishing in the same reply saves a request, in which the server may read it all again.
         shown = (tidy, rename, create, insert, fix)
-        return [e for ask, reply in shown for e in (ask, Reply("", (*reply.parts, f"\n{DONE}")))]
+        return [e for ask, reply in shown for e in (ask, _done(reply))]
     exchanges = [create, fix] if coached else [fix]
     return [entry for exchange in exchanges for entry in _with_results(*exchange)]
 

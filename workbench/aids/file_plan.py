@@ -77,6 +77,8 @@ class FilePlan(Aid):
         self._otherwise = ""
         self._listed: list[str] = []
         self._is_new = False
+        self.awaited = ""  # the file that was just asked for
+        self._asked_twice: set[str] = set()
 
     def _is_empty(self) -> bool:
         return next(Walk(self._planner.workspace).files(), None) is None
@@ -128,6 +130,7 @@ class FilePlan(Aid):
 
     async def follow_up(self, ending: TaskEnded | None) -> str:
         words, self._otherwise = self._otherwise, ""
+        awaited, self.awaited = self.awaited, ""
         events, last = self._history.task_events, self._history.entries[-1]
         if words or any(isinstance(e, ToolResult) and e.state == "rejected" for e in events):
             return words
@@ -136,6 +139,10 @@ class FilePlan(Aid):
             return ""
         done = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
         done |= {path for e in events if isinstance(e, Drafted) for path in e.paths}
+        if awaited and not isinstance(last, ToolResult) and awaited not in self._asked_twice:
+            self._asked_twice.add(awaited)
+            self.awaited = awaited
+            return f"Use write_to_file for {awaited}."
         names = [*self._listed, *sorted(done)] if self._is_new else []
         files = await asyncio.to_thread(plain_texts, self._planner.workspace, names)
         for name in new_project.loaded(files):
@@ -146,6 +153,7 @@ class FilePlan(Aid):
             if (name := self._left.pop(0)) not in done:
                 with suppress(Problem, OSError):  # a path that no tool could write
                     words = await asyncio.to_thread(self._ask_for, name)
+                    self.awaited = name
                     return f"{words} {await self._facts_for(name, files)}".strip()
         return ""
 

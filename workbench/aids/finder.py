@@ -51,6 +51,7 @@ class Finder:
         self._workspace, self._text = workspace, text[:50_000]
         self._walk = Walk(workspace).files()
         self._walked: list[str] = []
+        self.blamed: set[str] = set()  # the files given with a line's number, as in a log
         self._deadline = time.monotonic() + _SEARCH_SECONDS
 
     def candidates(self, search: bool, or_all: bool) -> Iterator[tuple[str, int]]:
@@ -64,6 +65,7 @@ class Finder:
             if not _LIBRARY.search(path) and (name := self._find(path.replace("\\", "/"))):
                 search &= is_secret(name)
                 lines[name] = lines.get(name) or int(line or 0)
+        self.blamed = {name for name, line in lines.items() if line}
         for name, line in lines.items():
             yield name, line
             yield from ((module, 0) for module in self._tested_by(name) if module not in lines)

@@ -55,7 +55,8 @@ class Handover(Aid):
         attachments: list[Attachment] = []
         or_all = self._small and not self._context.history.messages
         in_view = {(v.name, v.version) for v in views.views(self._context.history) if not v.part}
-        for name, line in Finder(self._workspace, text).candidates(not done, or_all):
+        finder = Finder(self._workspace, text)
+        for name, line in finder.candidates(not done, or_all):
             # The failure holds the test that matters, and a test's file would only be copied.
             is_wanted = name not in done and not (failing and is_test(name))
             content = readable(self._workspace, name) if is_wanted else None
@@ -68,6 +69,8 @@ class Handover(Aid):
             is_whole = failing and found and not found[0].part
             if is_whole and (part := excerpts.under_test(name, content, text)):
                 found = [of_file(name, content, 2 * limit, part.start + 1, part.stop)]
+            if name in finder.blamed:
+                found = [replace(attachment, kind="blamed") for attachment in found]
             limit -= sum(len(attachment.text.encode()) for attachment in found)
             attachments += found
             if len(attachments) >= MAX_FILES:

@@ -16,6 +16,11 @@ def shows_a_failure(message: UserMessage) -> bool:
     return any(attachment.kind == "failure" for attachment in message.attachments)
 
 
+def shown_files(message: UserMessage) -> str:
+    names = dict.fromkeys(name for attachment in message.attachments for name in attachment.seen)
+    return " or ".join(names) or "another file"
+
+
 class Suite:
     def __init__(self, agent: Agent, config: Config) -> None:
         self._approvals, self._applier, self._config = agent.approvals, agent.applier, config

@@ -40,6 +40,7 @@ class Style:
 
     brief: bool = False  # few rules, for a model that learns from examples
     examples: tuple[Entry, ...] = ()
+    reminder: tuple[Entry, ...] = ()  # shown before a later message that holds a log
     hides_futile: bool = False  # leave out writes that came to nothing, lest they be copied
     stops_early: bool = False  # end a reply that starts to invent a result
     last_word: str = ""  # after a reply's writes, it does for attempt_completion, and is shorter
@@ -80,9 +81,11 @@ class Prompt:
 
     @cached_property
     def _opening(self) -> list[Message]:
+        return [Message("system", self.system_text()), *self._shown_as_turns(self._style.examples)]
+
+    def _shown_as_turns(self, examples: tuple[Entry, ...]) -> list[Message]:
         may_write = "write_to_file" not in self._tools.withheld  # which the examples teach
-        examples = self.messages(list(self._style.examples), ()) if may_write else []
-        return [Message("system", self.system_text()), *examples]
+        return self.messages(list(examples), ()) if may_write else []
 
     def request(self, entries: list[Entry], dropped: Collection[str]) -> Request:
         native = self._dialect == "native"
@@ -111,6 +114,8 @@ class Prompt:
                 flush()
             match entry:
                 case UserMessage():
+                    if messages and any(given.kind == "blamed" for given in entry.attachments):
+                        messages += self._shown_as_turns(self._style.reminder)
                     messages.append(self._user(entry, dropped))
                 case Shown() if entry.id not in dropped:
                     messages.append(self._shown(entry.attachment))
