@@ -111,10 +111,10 @@ async def test_a_later_log_follows_an_example_and_the_prompt_still_only_grows(
     agent, server, project, small
 ):
     project["kiln.py"] = KILN
-    for task in (LOG, "Thanks.", LOG, "Thanks."):
-        project["kiln.py"] += "# again\n"
-        server.play(write("kiln.py", project["kiln.py"] + "# mended\n") + "Done.")
-        await agent.do(task)
+    for _ in range(2):
+        server.play(write("kiln.py", project["kiln.py"] + "# mended\n") + "Done.", "Gladly.")
+        await agent.do(LOG)
+        await agent.do("Thanks.")
     assert [server.sent(n).count("IndexError") for n in range(4)] == [0, 0, 1, 1]
     for earlier, later in pairwise(chat["messages"] for chat in server.chats):
         assert later[: len(earlier)] == earlier

@@ -47,7 +47,7 @@ async def test_if_no_try_works_the_first_is_reviewed(agent, session, server):
     server.play(fix(WRONG), *[fix(WRONG.replace("*", "/"))] * (TRIES - 1))
     await session.prompt(TASK)
     first = agent.reviews[0]
-    assert first.proposal.after == WRONG and f"None of {TRIES} tries" in agent.notices
+    assert first.proposal.after == WRONG and "here is the first" in agent.notices
     assert agent.all(events.CallRead)[TRIES].call.id == first.call_id
 
 

@@ -167,6 +167,7 @@ class Task:
         finally:  # an interrupt must not lose it
             if reply.id != streamed.id:
                 timeline.emit(Discarded())
+                timeline.notify("No other try did better, so here is the first.", "warning")
             for call in reply.calls:
                 if call.id not in {shown.id for shown in streamed.calls}:
                     timeline.emit(CallRead(call))

@@ -15,7 +15,7 @@ from workbench.problem import Problem
 from workbench.tools.proposals import Edit
 from workbench.workspace.sandbox.views import Pending
 
-TRIES = 6
+TRIES = 8
 _RESULT_BYTES = 1000
 
 
@@ -31,10 +31,9 @@ class Resampling(Aid):
         self._spent = True
         if not (before := await self._tests([])) or before.ok:
             return reply
-        notify, candidate, tries = self._agent.timeline.notify, reply, 1
+        candidate, tries = reply, 1
         while not await self._helps(candidate, before):
             if tries == TRIES:
-                notify(f"None of {TRIES} tries fixed a test, so here is the first.", "warning")
                 return reply
             tries += 1
             notice = f"That fixes no test, so the model is asked afresh ({tries} of {TRIES})."
