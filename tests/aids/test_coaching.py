@@ -126,3 +126,13 @@ async def test_mere_advice_on_a_log_is_followed_up(agent, server, project, small
     server.play("Return 9.", answer(wanted), write("kiln.py", fixed) + "Done.")
     assert (await agent.do(LOG)).outcome == "finished"
     assert project["kiln.py"] == (fixed if wanted == "fix" else KILN)
+
+
+async def test_only_the_user_is_warned_of_a_removal_that_the_task_names(
+    agent, server, project, small
+):
+    project["kiln.py"] = KILN
+    server.play(write("kiln.py", KILN.replace("def cool():\n    return 2\n", "")) + "Done.")
+    await agent.do("cool aus kiln.py entfernen.")
+    assert agent.reviews[0].proposal.warnings == ("It loses these definitions: cool.",)
+    assert len(server.chats) == 1 and "cool" not in project["kiln.py"]

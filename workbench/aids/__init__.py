@@ -53,7 +53,7 @@ def for_model(agent: Agent, config: Config) -> list[Aid]:
         "baseline": Baseline(agent, handover, suite),
         "resampling": Resampling(agent, suite, list(repairs.values())),
         **repairs,
-        "checks": Doubts(context.history),
+        "checks": Doubts(context.history, small),
         "coaching": Coaching(context, planner),
         "tests": Testing(context, agent.approvals, agent.applier, config),
     }

@@ -18,8 +18,8 @@ from workbench.workspace import textfile
 
 
 class Doubts(Aid):
-    def __init__(self, history: History) -> None:
-        self._history = history
+    def __init__(self, history: History, small: bool) -> None:
+        self._history, self._small = history, small
         self._written: list[tuple[str, str]] = []  # where a lost definition may have moved to
         self._doubted: set[str] = set()
         self._sent_back: set[str] = set()  # those doubted in an earlier reply
@@ -40,6 +40,8 @@ class Doubts(Aid):
                 f"{edit.path} was not changed. {doubt} Correct this and send it again. "
                 "If it is meant, send the same again."
             )
+        if doubt and self._small and not serious:  # made to answer for it, it undoes a right change
+            return edit.repaired(edit.after, doubt)
         return replace(edit, warnings=(*edit.warnings, doubt)) if doubt else edit
 
     def _doubt(self, edit: Edit, rewrite: bool) -> tuple[str, bool]:

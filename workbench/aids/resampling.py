@@ -1,4 +1,7 @@
-"""Asking a small model afresh until its fix passes. Told of its mistake, it only varies it."""
+"""Asking a small model afresh until its fix passes. Told of its mistake, it only varies it.
+
+It takes a test to pick a reply. Picked for merely changing something, a warm one does harm.
+"""
 
 import asyncio
 from collections.abc import Sequence
