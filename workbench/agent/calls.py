@@ -200,6 +200,6 @@ def _with_notes(result: Result, planned: Proposal, final: Proposal, limit: int) 
         )
         note = f"The user changed your version first. Keep their changes:\n{changes.digest(limit)}"
         return replace(result, output=f"{result.output} {note}", warned=True)
-    doubts = [warning for warning in planned.warnings if warning not in planned.repairs]
+    doubts = [w for w in planned.warnings if w not in (*planned.repairs, *planned.unsaid)]
     notes = [*planned.repairs, "Warning:", *doubts] if doubts else planned.repairs
     return replace(result, output=" ".join([result.output, *notes]), warned=bool(doubts))

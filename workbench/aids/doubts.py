@@ -41,7 +41,7 @@ class Doubts(Aid):
                 "If it is meant, send the same again."
             )
         if doubt and self._small and not serious:  # made to answer for it, it undoes a right change
-            return edit.repaired(edit.after, doubt)
+            edit = replace(edit, unsaid=(doubt,))
         return replace(edit, warnings=(*edit.warnings, doubt)) if doubt else edit
 
     def _doubt(self, edit: Edit, rewrite: bool) -> tuple[str, bool]:
