@@ -2,6 +2,7 @@ import asyncio
 import os
 from contextlib import AsyncExitStack
 from pathlib import Path
+from subprocess import PIPE
 
 import acp
 import pytest
@@ -26,6 +27,7 @@ class Editor:
                 "acp",
                 *flags,
                 env=dict(os.environ),
+                transport_kwargs={"stderr": PIPE},
                 observers=[lambda event: self.wire.append(event.message)],
             )
         )
