@@ -69,14 +69,26 @@ async def test_a_strong_model_gets_no_coaching_and_its_text_stays_exact(agent, s
 
 
 @pytest.mark.parametrize(("first", "second"), [("a.py", "b.py"), ("b.py", "a.py")])
-async def test_the_other_side_of_a_broken_import_is_asked_for_once(
+async def test_the_other_side_of_a_broken_import_is_asked_for(
     agent, server, project, small, first, second
 ):
     project["a.py"], project["b.py"] = "def old():\n    pass\n", "from a import old as f\r\n"
-    server.play(write(first, project[first].replace("old", "new")) + finish(), "Done.")
-    await agent.do("a.py, b.py: old → new")
+    server.play(*(write(n, project[n].replace("old", "new")) + finish() for n in (first, second)))
+    assert (await agent.do("a.py, b.py: old → new")).outcome == "finished"
     assert len(server.chats) == 2 and "but a.py has no" in last_said(server, 1)
     assert last_said(server, 1).endswith(f"write the corrected {second}.")
+
+
+@pytest.mark.parametrize(
+    ("task", "requests", "outcome"),
+    [("a.py, b.py: old → new", 3, "failed"), ("a.py, b.py: tidy up", 2, "finished")],
+)
+async def test_an_import_left_broken_fails_the_task_that_names_it(
+    agent, server, project, small, task, requests, outcome
+):
+    project["a.py"], project["b.py"] = "def old():\n    pass\n", "from a import old\n"
+    server.play(write("b.py", "from a import new\n") + finish(), *["Done."] * (requests - 1))
+    assert ((await agent.do(task)).outcome, len(server.chats)) == (outcome, requests)
 
 
 @pytest.mark.parametrize("renamed", ["yes", "no"])

@@ -101,15 +101,26 @@ class Coaching(Aid):
         shown = [n for given in self._context.history.messages[-1].attachments for n in given.seen]
         names = [*shown, *sorted(touched)][:_MAX_COMPARED] if touched else []
         files = await asyncio.to_thread(plain_texts, self._planner.workspace, names)
-        for name, fault in loose_ends.broken_imports(files, touched):
-            if fault not in self._asked:
-                self._asked.add(fault)
-                return f"{fault} {EDIT.format(name)}"
+        if words := self._broken_import(files, touched):
+            return words
         for name, copy in loose_ends.copies(files, touched):
             if (question := f"Did the user ask to rename {name} to {copy}?") not in self._asked:
                 self._asked.add(question)
                 if await questions.choose(self._context, question, ["yes", "no"]) == "yes":
                     return f"Delete {name}."
+        return ""
+
+    def _broken_import(self, files: dict[str, str], touched: set[str]) -> str:
+        named = task_names.words(self._context.history.task_text)
+        for name, wanted, fault in loose_ends.broken_imports(files, touched):
+            # One that the task does not name may be an old fault, which should not fail it.
+            ways = (EDIT, _OTHER_WAYS[-1]) if wanted in named else (EDIT,)
+            for words in (f"{fault} {way.format(name)}" for way in ways):
+                if words not in self._asked:
+                    self._asked.add(words)
+                    return words
+            if wanted in named:
+                raise Problem(f"The change is half done: {fault} Ask for {name}, or use /undo.")
         return ""
 
     async def _left(self, touched: set[str]) -> str:

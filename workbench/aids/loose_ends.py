@@ -6,8 +6,8 @@ from collections.abc import Iterator
 _IMPORT = re.compile(r"(?m)^from ([\w.]+) import ([\w, ]+)$")
 
 
-def broken_imports(files: dict[str, str], touched: set[str]) -> Iterator[tuple[str, str]]:
-    """Where one side of a Python import was changed: the other file, and what is wrong."""
+def broken_imports(files: dict[str, str], touched: set[str]) -> Iterator[tuple[str, str, str]]:
+    """Where one side of a Python import was changed: the other file, the name, and the fault."""
     for name, text in files.items():
         for module, names in _IMPORT.findall(text) if name.endswith(".py") else ():
             source = f"{module.replace('.', '/')}.py"
@@ -18,7 +18,7 @@ def broken_imports(files: dict[str, str], touched: set[str]) -> Iterator[tuple[s
             for wanted in (part.split()[0] for part in names.split(",") if part.strip()):
                 if not re.search(rf"\b{wanted}\b", files[source]):
                     other = source if name in touched else name
-                    yield other, f"{name} imports {wanted}, but {source} has no {wanted}."
+                    yield other, wanted, f"{name} imports {wanted}, but {source} has no {wanted}."
 
 
 def copies(files: dict[str, str], touched: set[str]) -> Iterator[tuple[str, str]]:
