@@ -12,7 +12,7 @@ from .limit import measure
 from .processes import run_for, started
 from .proxy import proxied
 from .results import Result, Results, describe, summary
-from .server import load
+from .server import load, reset
 from .task import Task
 
 REHEARSAL_SECONDS = 120
@@ -88,5 +88,7 @@ def benchmark(
         if task.name not in results.done:
             load(port, agent.model, first_request)  # the last run may have unloaded it
             results.add(attempt(task, agent, port, limit, keep))
+            if results.done[task.name].exit_code is None:
+                reset(port, agent.model, first_request)
         print(describe(results.done[task.name]), flush=True)
     print(summary([results.done[task.name] for task in tasks]), flush=True)

@@ -63,3 +63,18 @@ def load(port: int, model: str, like: Json) -> None:
     )
     if not response.is_success:
         raise SystemExit(f"Ollama could not load {model}: {response.text}")
+
+
+def reset(port: int, model: str, like: Json) -> None:
+    """Ollama goes on reading a prompt after a hang-up, in the next task's time, unless unloaded.
+
+    That empties the cache, so the agent's fixed prompt is read again.
+    """
+    one_token = like.get("options", {}) | {"num_predict": 1}
+    for body in ({"keep_alive": 0}, like | {"options": one_token, "stream": False}):
+        httpx.post(
+            f"http://{LOOPBACK}:{port}/api/chat",
+            json=body | {"model": model},
+            timeout=LOAD_SECONDS,
+            trust_env=False,
+        )

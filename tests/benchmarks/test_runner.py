@@ -1,0 +1,31 @@
+import sys
+
+import pytest
+
+from benchmarks.tasks.agents import Agent
+from benchmarks.tasks.results import Results
+from benchmarks.tasks.runner import benchmark
+from benchmarks.tasks.task import Task
+from tests.stand_in import MODEL
+
+FIXED = [{"role": "system", "content": "The fixed prompt."}]
+AGENT = f"""
+import httpx, sys, time
+if sys.argv[1] == "hang":
+    time.sleep(60)
+body = {{"model": "{MODEL}", "messages": {FIXED}, "options": {{}}}}
+httpx.post(sys.argv[2] + "/api/chat", json=body, trust_env=False)
+"""
+
+
+@pytest.mark.parametrize(("prompt", "limit", "resets"), [("hang", 0.1, True), ("go", 60, False)])
+def test_only_a_task_out_of_time_resets_the_server(server, tmp_path, prompt, limit, resets):
+    (tmp_path / "agent.py").write_text(AGENT)
+    words = f"python '{tmp_path}/agent.py' {{prompt}} {{host}}"
+    agent = Agent(words, sys.executable, MODEL, None, 8192)
+    task = Task(name="a", kind="new", prompt=prompt, named=[], check="pass", solution={})
+    benchmark([task], agent, server.server_port, limit, None, Results(None, {}))
+    before, last = (body for _, body, *_ in server.requests[-2:])
+    assert (before.get("keep_alive") == 0) == resets
+    assert last["messages"] == FIXED
+    assert last["options"] == ({"num_predict": 1} if resets else {})
