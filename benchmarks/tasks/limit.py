@@ -1,10 +1,7 @@
 """A time limit that gives a slow machine as many tokens as a fast one."""
 
-import httpx
-
 from .exchange import Json
-from .proxy import LOOPBACK
-from .server import LOAD_SECONDS, loading
+from .server import chat, loading
 
 TOKENS_READ = 4000
 TOKENS_WRITTEN = 600
@@ -17,12 +14,7 @@ def measure(port: int, model: str, like: Json) -> float:
     prompt = "Go on counting to 200: " + ", ".join(map(str, range(1, 40)))
     body = loading(model, like) | {"messages": [{"role": "user", "content": prompt}]}
     body["options"] = body.get("options", {}) | {"num_predict": SAMPLE_TOKENS}
-    reply = httpx.post(
-        f"http://{LOOPBACK}:{port}/api/chat",
-        json=body | {"stream": False},
-        timeout=LOAD_SECONDS,
-        trust_env=False,
-    )
+    reply = chat(port, body | {"stream": False})
     try:
         counts = reply.json()
         reading = counts["prompt_eval_duration"] / counts["prompt_eval_count"]

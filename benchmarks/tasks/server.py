@@ -54,13 +54,13 @@ def loading(model: str, like: Json) -> Json:
     return shared | {"model": model}
 
 
+def chat(port: int, body: Json) -> httpx.Response:
+    url = f"http://{LOOPBACK}:{port}/api/chat"
+    return httpx.post(url, json=body, timeout=LOAD_SECONDS, trust_env=False)
+
+
 def load(port: int, model: str, like: Json) -> None:
-    response = httpx.post(
-        f"http://{LOOPBACK}:{port}/api/chat",
-        json=loading(model, like),
-        timeout=LOAD_SECONDS,
-        trust_env=False,
-    )
+    response = chat(port, loading(model, like))
     if not response.is_success:
         raise SystemExit(f"Ollama could not load {model}: {response.text}")
 
@@ -71,10 +71,5 @@ def reset(port: int, model: str, like: Json) -> None:
     That empties the cache, so the agent's fixed prompt is read again.
     """
     one_token = like.get("options", {}) | {"num_predict": 1}
-    for body in ({"keep_alive": 0}, like | {"options": one_token, "stream": False}):
-        httpx.post(
-            f"http://{LOOPBACK}:{port}/api/chat",
-            json=body | {"model": model},
-            timeout=LOAD_SECONDS,
-            trust_env=False,
-        )
+    chat(port, {"model": model, "keep_alive": 0})
+    chat(port, like | {"model": model, "options": one_token, "stream": False})
