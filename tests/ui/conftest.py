@@ -7,6 +7,8 @@ from tests.conftest import until
 from workbench import config
 from workbench.session.launch import Launch
 from workbench.ui.app import WorkbenchApp
+from workbench.ui.commands.table import Commands
+from workbench.ui.widgets.pages import Pages
 
 
 class Screen:
@@ -37,10 +39,19 @@ class Screen:
             lambda: self.text,
         )
         await asyncio.sleep(0.3)
+        await self.painted()
 
     async def idle(self):
+        """Wait until each line that was sent has had its effect, and the screen shows it."""
         await self.pilot.pause()
-        await until(lambda: not self.session.busy, lambda: self.text)
+        await until(lambda: not (self.app.lines_in_hand or self.session.busy), lambda: self.text)
+        await self.painted()
+
+    async def painted(self):
+        """The panes paint at a fixed rate, so the screen lags behind the session."""
+        panes = self.app.screen.query(Pages)
+        await until(lambda: not (self.panes._backlog or any(pane._frame_due for pane in panes)))
+        await self.pilot.pause()
 
     async def click(self, text):
         await self.shows(text)
@@ -49,10 +60,24 @@ class Screen:
 
 
 @pytest.fixture
-def make_app(project, server):
-    return lambda **options: WorkbenchApp(
-        Launch(project.root, config.load(project.root), server.url, **options)
-    )
+def make_app(project, server, monkeypatch):
+    submit = Commands.submit
+
+    async def counted(commands, line):
+        # The session is not busy yet while a line is on its way to it.
+        commands.controls.app.lines_in_hand += 1
+        try:
+            await submit(commands, line)
+        finally:
+            commands.controls.app.lines_in_hand -= 1
+
+    def made(**options):
+        app = WorkbenchApp(Launch(project.root, config.load(project.root), server.url, **options))
+        app.lines_in_hand = 0
+        return app
+
+    monkeypatch.setattr(Commands, "submit", counted)
+    return made
 
 
 @pytest.fixture

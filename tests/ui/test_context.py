@@ -14,7 +14,7 @@ async def test_the_list_and_a_sub_task_show(screen, server, project):
     )
     async with screen() as app:
         await app.send("Go.")
-        await app.shows("Found.")
+        await app.idle()
         for text in ("✓ Find it", "○ Fix [b]it[/b]", "1 of 2 done · Fix [b]it[/b]"):
             await app.shows(text)
         await app.shows("↳ ✓ search_files TA+X")
@@ -30,6 +30,7 @@ async def test_pin_drop_and_compact(screen, server, project):
     async with screen() as app:
         await app.send("/pin a.txt")
         await app.shows("Pinned a.txt")
+        await app.idle()
         await app.send("Go.")
         await app.shows("Done.")
         await app.idle()
