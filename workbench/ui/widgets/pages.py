@@ -67,6 +67,7 @@ class Pages(Widget, can_focus=True):
         self.sought = ""
         self.more_below = False
         self._frame: list[Row] = []
+        self._painted_size = Size()
         self._finished: dict[Place, tuple[Row, Strip]] = {}
         self._style: Style | None = None  # while rows are rendered: it is slow to work out
         self._recent: deque[Block] = deque()
@@ -115,9 +116,8 @@ class Pages(Widget, can_focus=True):
         return index, max(at - count, 0)
 
     def paint(self) -> None:
-        self._frame_due = False
-        height = self.size.height
-        if not height or not all(node.display for node in self.ancestors_with_self):
+        self._frame_due, self._painted_size = False, self.size
+        if not (height := self._painted_size.height):  # hidden
             return
         rows = [] if self.following else list(islice(self._from(self.top), height + 1))
         self.more_below = len(rows) > height
@@ -154,6 +154,9 @@ class Pages(Widget, can_focus=True):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """A stream mostly moves rows up, so each is kept as Textual finished it, border and all."""
+        # Not on Show or Resize: Textual skips them if its map was read just before the layout.
+        if self._painted_size != self.size:
+            self.paint()
         width = self.outer_size.width
         rows = dict(enumerate(self._frame[: self.size.height], self.gutter.top))
         lines = {
@@ -252,9 +255,3 @@ class Pages(Widget, can_focus=True):
 
     def on_mouse_scroll_down(self) -> None:
         self.scroll_rows(3)
-
-    def on_resize(self) -> None:
-        self.paint()
-
-    def on_show(self) -> None:
-        self.paint()
