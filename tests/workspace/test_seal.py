@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import workbench
 from tests.sealing import needs_a_seal
 from workbench.config import Settings
 from workbench.problem import Problem
@@ -162,7 +163,8 @@ asyncio.run(main())
         (root := Path(name, "project")).mkdir()
         for file in ("a", "gone", ".env"):
             (root / file).write_text("old")
-        # A fetched bubblewrap, and the library beside it, lie where only root can look.
+        # The package, a fetched bubblewrap and its library may lie where only root can look.
+        shutil.copytree(Path(workbench.__file__).parent, Path(name, "workbench"))
         bwrap = Path(shutil.which("bwrap")).resolve()
         for file in (bwrap, *bwrap.parent.parent.glob("lib/libcap.so*")):
             (folder := Path(name, file.parent.name)).mkdir(exist_ok=True)
@@ -173,7 +175,7 @@ asyncio.run(main())
         done = subprocess.run(
             [sys.executable, "-c", script],
             cwd=root,
-            env=environment,
+            env=environment | {"PYTHONPATH": name},
             capture_output=True,
             text=True,
         )
