@@ -71,3 +71,18 @@ async def test_lm_studios_window_is_that_of_the_loaded_model(agent, server, monk
     model = (await agent.open()).model
     assert (model.window, model.info.abilities) == (6144, ("completion", "vision"))
     assert [chat["max_tokens"] for chat in server.chats] == ([] if loaded else [1])
+
+
+@pytest.mark.parametrize("path", ["", "/v1"])
+async def test_a_server_that_hangs_up_after_a_reply_loses_no_request(server, monkeypatch, path):
+    def answer_once(handler):
+        handler.handle_one_request()
+        handler.rfile.read(1)  # the worst moment: the next request is already on its way
+
+    monkeypatch.setattr(Handler, "handle", answer_once)
+    client = clients.connect(server.url + path)
+    for _ in range(2):
+        chunks = [c async for c in client.chat(Request(MODEL, 4096, [Message("user", "Hi")]))]
+        assert chunks[-1].ending
+    await client.close()
+    assert len(server.chats) == 2

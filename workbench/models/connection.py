@@ -29,6 +29,8 @@ class Connection:
                 headers={"Authorization": f"Bearer {key}"} if key else None,
                 trust_env=not is_local(url),  # or HTTP_PROXY would take loopback traffic too
                 verify=url.startswith("https"),  # loading certificates is slow, and http uses none
+                # llama-server hangs up after a stream, unannounced, and the next request is lost.
+                limits=httpx.Limits(max_keepalive_connections=0),
             )
         except (httpx.InvalidURL, ImportError, ValueError) as error:
             raise UsageProblem(
