@@ -33,8 +33,7 @@ class Timing:
 
 
 def post(port: int, path: str, body: Json) -> Json:
-    url = f"http://{LOOPBACK}:{port}{path}"
-    response = httpx.post(url, json=body, timeout=server.LOAD_SECONDS, trust_env=False)
+    response = server.post(port, path, body)
     if not response.is_success:
         raise SystemExit(f"{path} failed: {response.text}")
     return dict(response.json())

@@ -54,9 +54,13 @@ def loading(model: str, like: Json) -> Json:
     return shared | {"model": model}
 
 
-def chat(port: int, body: Json) -> httpx.Response:
-    url = f"http://{LOOPBACK}:{port}/api/chat"
+def post(port: int, path: str, body: Json) -> httpx.Response:
+    url = f"http://{LOOPBACK}:{port}{path}"
     return httpx.post(url, json=body, timeout=LOAD_SECONDS, trust_env=False)
+
+
+def chat(port: int, body: Json) -> httpx.Response:
+    return post(port, "/api/chat", body)
 
 
 def load(port: int, model: str, like: Json) -> None:
