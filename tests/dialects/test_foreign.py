@@ -14,6 +14,8 @@ NOTES = "# Yarn\n\nwool\nflax\n"
 FILES = {"loom.py": LOOM, "notes.md": NOTES}
 HUNK = "@@\n-    n = 2\n+    n = 3\n"
 NOTES_DIFF = "--- a/notes.md\n+++ b/notes.md\n@@ -3,2 +3,2 @@\n wool\n-flax\n+silk\n"
+BEFORE_AND_AFTER = "<before>\nn = 2\n</before>\n<after>\nn = 3\n</after>\n"
+TWO_PAIRS = "<old>wool</old><new><b></new><old>flax</old><new>x</new>\n"
 SILK = {"notes.md": NOTES.replace("flax", "silk")}
 
 
@@ -105,6 +107,13 @@ LANDS = [
         native("str_replace_editor", command="insert", path="notes.md", insert_line=3, new_str="x"),
         {"notes.md": NOTES.replace("wool", "wool\nx")},
     ),
+    (call("replace_definition", path="notes.md", diff=block("flax", "silk")), SILK),
+    (call("replace_definition", path="loom.py", diff=BEFORE_AND_AFTER), {"loom.py": THREE}),
+    (call("replace_in_file", path="notes.md", diff=TWO_PAIRS), {"notes.md": "# Yarn\n\n<b>\nx\n"}),
+    (
+        call("delete_file", path="loom.py", content="def warp():\n    return 1\n"),
+        {"loom.py": LOOM.removeprefix("def warp():\n    return 1\n")},
+    ),
     (native("shell", command=["touch", "a b;c"]), {"a b;c": ""}),
     (native("shell", command="mkdir d"), {}),
     (content("fix.patch", NOTES_DIFF), {"fix.patch": NOTES_DIFF}),
@@ -136,7 +145,8 @@ SENT_BACK = [
     (native("edit", path="loom.py", edits=PAIRS, dryRun=True), "dry run"),
     (native("edit", path="loom.py", diff=NOTES_DIFF), "is for notes.md"),
     (native("write", path="notes.md", content="hemp\n", append=True), "cannot append"),
-    (native("delete_file", path="loom.py", content="n = 2\n"), "removes a whole file"),
+    (native("delete_file", path="loom.py", content="n = 9\n"), "not in the file"),
+    (call("replace_in_file", path="loom.py", diff="<before>n = 2</before>\n"), "no SEARCH"),
     (native("delete_file", path="loom.py", to="weave"), "removes a whole file"),
     (native("str_replace_editor", command="undo_edit", path="loom.py"), "undo_edit"),
     (native("apply_patch", input=UPDATE.removesuffix("*** End Patch")), "End Patch"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from workbench.agent import plan_mode
 from workbench.agent.approvals import Approvals
@@ -12,6 +13,7 @@ from workbench.agent.timeline import Timeline
 from workbench.agent.trials import Trials
 from workbench.agent.workspace_target import WorkspaceTarget
 from workbench.config import Config
+from workbench.context import shown_files
 from workbench.context.context import Context
 from workbench.dialects.spec import Call
 from workbench.mcp import servers
@@ -85,7 +87,8 @@ class Job:
     def tool_access(self, limit: int) -> ToolAccess:
         context = self.context
         seen, outputs = context.history.seen, context.shelf.outputs
-        return ToolAccess(context.workspace, limit, seen, self.processes.background, outputs)
+        parts = partial(shown_files.parts_of, context.history)
+        return ToolAccess(context.workspace, limit, seen, self.processes.background, outputs, parts)
 
     async def close(self) -> None:
         await self.trials.stop()

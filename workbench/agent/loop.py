@@ -1,6 +1,7 @@
 """A task, from the user's words to its end: ask the model, carry out its calls, and again."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 
 from workbench import diagnostics
@@ -136,7 +137,8 @@ class Task:
 
     async def _ask(self, retries: int, schema: Json | None, tokens: int = 0) -> Attempt:
         job = self._job
-        recovery = Recovery(self._timeline, job.context, job.prefill, job.inbox.hurry)
+        seconds = resampling.write_seconds(job) if self._may_resample else math.inf
+        recovery = Recovery(self._timeline, job.context, job.prefill, job.inbox.hurry, seconds)
         attempt = await recovery.reply(retries, schema, tokens)
         if recovery.compacted:
             self._watch.forget()
@@ -166,7 +168,6 @@ class Task:
         finally:  # An interrupt must not lose the reply.
             if reply.id != streamed.id:
                 timeline.emit(Discarded())
-                timeline.notify("No other try did better, so here is the first.", "warning")
             for call in reply.calls:
                 if call.id not in {shown.id for shown in streamed.calls}:
                     timeline.emit(CallRead(call))

@@ -51,10 +51,15 @@ def go_on(attempt: Attempt) -> str:
 
 class Recovery:
     def __init__(
-        self, timeline: Timeline, context: Context, prefill: Prefill, hurry: asyncio.Event
+        self,
+        timeline: Timeline,
+        context: Context,
+        prefill: Prefill,
+        hurry: asyncio.Event,
+        write_seconds: float,
     ) -> None:
         self._timeline, self._context, self._prefill = timeline, context, prefill
-        self._hurry = hurry
+        self._hurry, self._write_seconds = hurry, write_seconds
         self.compacted = False
         self._failures = self._lost_calls = 0
         self._may_hang = False
@@ -161,7 +166,9 @@ class Recovery:
         since = time.monotonic()
         # After the last resort, a model that cannot stop thinking is left to finish.
         budget = self._context.model.profile.think_budget if self._thoughts_cut < 2 else None
-        streaming = Streaming(self._context, timeline.emit, self._hurry, budget)
+        streaming = Streaming(
+            self._context, timeline.emit, self._hurry, budget, self._write_seconds
+        )
         try:
             attempt = await streaming.run(request, _STUCK_SECONDS if self._may_hang else None)
         except asyncio.CancelledError:

@@ -29,12 +29,11 @@ _METHOD = (
     "    def trell(self, n):\n        if n < 0:\n            return []\n"
     "        kept = self.vots[: n - 1]\n        return sorted(kept)\n"
 )
-_BLOCK = (
-    "<<<<<<< SEARCH\n        kept = self.vots[: n - 1]\n=======\n"
-    "        kept = self.vots[:n]\n>>>>>>> REPLACE\n"
-)
+_BYSTANDER = "    def glim(self):\n        return len(self.vots)\n"
 _ADDED = "function drim(n) {\n  return n / 2;\n}\n"
 _USED = {"gax.py": "def hib():\n    pass\n", "tuv.py": "from gax import hib\n\nhib()\n"}
+
+_Exchange = tuple[UserMessage, Reply]
 
 
 class Examples(Aid):
@@ -53,6 +52,7 @@ class Examples(Aid):
             last_word=DONE,
             examples=tuple(_turns(native)),
             reminder=() if native else _from_a_log(),
+            edit_examples=() if native else _as_turns(_addition(), _edit()),
         )
 
     async def adopt(self) -> None:
@@ -108,18 +108,43 @@ class Examples(Aid):
 
 def _from_a_log() -> tuple[Entry, ...]:
     """Deep in a conversation the examples are far away, and a bare log gets only advice."""
-    ask, reply = _exchange(
+    log = _exchange(
         "IndexError: list index out of range\n  at wib.py:2",
         {"wib.py": _LAST},
         "Line 2 has len(words), which is past the end, so I change it to -1.\n",
         _writes({"wib.py": _LAST.replace("len(words)", "-1")}),
     )
-    return ask, _done(reply)
+    return _as_turns(log)
 
 
-def _done(reply: Reply) -> Reply:
+def _edit() -> _Exchange:
+    """Shown SEARCH blocks as well, a model mixes the two forms and types each function twice."""
+    mended = _METHOD.replace("n - 1", "n").replace("[: n]", "[:n]")
+    return _exchange(
+        "Yub.trell leaves out the last one.",
+        {
+            "yub.py [Lines 12-13 of 90, in Yub.]": _BYSTANDER,
+            "yub.py [Lines 40-44 of 90, in Yub.]": _METHOD,
+        },
+        "In trell, the slice stops one short, so I change n - 1 to n. I send only trell.\n",
+        [Call("example07", "replace_definition", {"path": "yub.py", "content": mended})],
+    )
+
+
+def _addition() -> _Exchange:
+    return _exchange(
+        "Add drim(n), which halves n, beside snee.",
+        {"olk.js [Lines 71-73 of 120.]": "function snee(n) {\n  return n * 3;\n}\n"},
+        "drim is missing, so I send only the new function.\n",
+        [Call("example09", "replace_definition", {"path": "olk.js", "content": _ADDED})],
+    )
+
+
+def _as_turns(*exchanges: _Exchange) -> tuple[Entry, ...]:
     """Finishing in the same reply saves a request, in which the server may read it all again."""
-    return Reply("", (*reply.parts, f"\n{DONE}"))
+    return tuple(
+        entry for ask, reply in exchanges for entry in (ask, Reply("", (*reply.parts, f"\n{DONE}")))
+    )
 
 
 def _turns(native: bool) -> list[Entry]:
@@ -157,22 +182,20 @@ def _turns(native: bool) -> list[Entry]:
             Call("example06", "move_file", {"path": "lod.py", "to": "mip.py"}),
         ],
     )
-    edit = _exchange(
-        "Yub.trell leaves out the last one.",
-        {"yub.py [Lines 40-44 of 90.]": _METHOD},
-        "The slice stops one short, so I change only that line.\n",
-        [Call("example07", "replace_in_file", {"path": "yub.py", "diff": _BLOCK})],
-    )
-    add = _exchange(
-        "Add drim(n), which halves n, beside snee.",
-        {"olk.js [Lines 71-73 of 120.]": "function snee(n) {\n  return n * 3;\n}\n"},
-        "I send only the new function.\n",
-        [Call("example09", "replace_definition", {"path": "olk.js", "content": _ADDED})],
-    )
     if native:
-        return [entry for exchange in (create, fix, edit) for entry in _with_results(*exchange)]
-    shown = (tidy, rename, create, add, edit, insert, fix)
-    return [entry for ask, reply in shown for entry in (ask, _done(reply))]
+        return [entry for shown in (create, fix, _edit()) for entry in _with_results(*shown)]
+    return [*_a_command(), *_as_turns(tidy, rename, create, insert, fix)]
+
+
+def _a_command() -> list[Entry]:
+    """Without it, a model that is asked to run something makes up the output."""
+    call = Call("example10", "execute_command", {"command": "make frob"})
+    return [
+        UserMessage("", "", "Run make frob."),
+        Reply("", (call,)),
+        ToolResult(call.id, call.tool, True, "7 frobs", "done", call.subject),
+        Reply("", ("It made 7 frobs.",)),
+    ]
 
 
 def _writes(files: dict[str, str]) -> list[Call]:
@@ -182,9 +205,7 @@ def _writes(files: dict[str, str]) -> list[Call]:
     ]
 
 
-def _exchange(
-    task: str, shown: dict[str, str], prose: str, calls: list[Call]
-) -> tuple[UserMessage, Reply]:
+def _exchange(task: str, shown: dict[str, str], prose: str, calls: list[Call]) -> _Exchange:
     attachments = tuple(Attachment(path, text) for path, text in shown.items())
     return UserMessage("", "", task, attachments), Reply("", (prose, *calls))
 

@@ -88,6 +88,18 @@ class Source:
             stack += reversed(list(_overlapping(node, lines)))
         return found
 
+    def code_rows(self, lines: range) -> list[int]:
+        """Those that hold a name or a value, and so not only a comment, a string or brackets."""
+        rows: set[int] = set()
+        stack = [self._tree] if self._tree else []
+        while stack:
+            node = stack.pop()
+            if "comment" not in node.type and "string" not in node.type:
+                stack += _overlapping(node, lines)
+                if node.is_named and not node.children:
+                    rows.add(node.start_point[0])
+        return sorted(rows)
+
     def _between(self, gap: range, classes: list[syntax.Definition]) -> Iterator[Piece]:
         for lines in self._runs(gap):
             given = (name for found in _GIVES_A_NAME.findall(self.text_of(lines)) for name in found)

@@ -21,6 +21,7 @@ from workbench.models.active import ActiveModel
 from workbench.models.chat import Message, NativeCall, Request
 
 BULK = 300  # characters from which an output or argument is worth dropping
+_LONG_TO_RETYPE = 1500  # characters
 
 _ROLE = (
     "You are a pair programmer in the user's project, on {system} with {shell}. "
@@ -47,6 +48,7 @@ class Style:
     brief: bool = False  # few rules, for a model that learns from examples
     examples: tuple[Entry, ...] = ()
     reminder: tuple[Entry, ...] = ()  # shown before a later message that holds a log
+    edit_examples: tuple[Entry, ...] = ()  # shown before the first message with long code
     hides_futile: bool = False  # leave out writes that came to nothing, lest they be copied
     stops_early: bool = False  # end a reply that starts to invent a result
     last_word: str = ""  # after a reply's writes, it does for attempt_completion, and is shorter
@@ -118,12 +120,16 @@ class PromptBuilder:
             and isinstance(entry, ToolResult)
             and (entry.state == "failed" or entry.unchanged)
         }
+        edit_examples = self._style.edit_examples
         for entry in entries:
             match entry:
                 case UserMessage():
                     flush(ends_task=True)
                     if messages and any(given.kind == "blamed" for given in entry.attachments):
                         messages += self._shown_as_turns(self._style.reminder)
+                    if edit_examples and any(map(_is_long_code, entry.attachments)):
+                        messages += self._shown_as_turns(edit_examples)
+                        edit_examples = ()
                     messages.append(self._user(entry, dropped))
                 case Shown() if entry.id not in dropped:
                     waiting.append(self._shown(entry.attachment))
@@ -223,6 +229,10 @@ def attached(attachment: Attachment) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", attachment.text))])
     text = attachment.text.removesuffix("\n")
     return f"{attachment.label}:\n{fence}\n{text}\n{fence}"
+
+
+def _is_long_code(given: Attachment) -> bool:
+    return bool(given.part or (given.seen and len(given.text) > _LONG_TO_RETYPE))
 
 
 def is_bulky(call: Call) -> bool:

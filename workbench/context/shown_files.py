@@ -76,6 +76,12 @@ def last_parts(history: History, name: str) -> list[ShownFile]:
     return latest if all(view.part for view in latest) else []
 
 
+def parts_of(history: History, name: str, version: str) -> list[Part]:
+    views = (view for view in every(history) if (view.name, view.version) == (name, version))
+    parts = [view.part for view in views]
+    return [part for part in parts if part] if all(parts) else []
+
+
 def with_edits(history: History, view: ShownFile, version: str) -> tuple[str, ...]:
     """The keys of a view and of the model's edits since, if all show and lead to `version`."""
     ids = [id_of(entry) for entry in history.entries]

@@ -20,6 +20,7 @@ from workbench.models.chat import Chunk, Ending, Fault, Request, ServerProblem
 MAX_CHARACTERS = 20_000_000
 _MAX_REPEATED_CALLS = 3
 _BUDGET_SLACK = 32  # tokens, so that a server that keeps the budget itself gets there first
+TOO_SLOW = "Send only the one function that must change, with replace_definition."
 
 Cut = Literal["limit", "circles", "retyping", "hurried", "invented", None]
 
@@ -42,7 +43,9 @@ class Streaming:
         emit: Listener,
         hurry: asyncio.Event,
         thinking_budget: int | None = None,
+        write_seconds: float = math.inf,
     ) -> None:
+        self._write_seconds, self._first_write = write_seconds, math.inf
         self._context, self._emit, self._hurry = context, emit, hurry
         self._thinking_limit = thinking_budget + _BUDGET_SLACK if thinking_budget else math.inf
         self._reader = context.reader()
@@ -150,6 +153,8 @@ class Streaming:
                         self._retyping.path += piece.text
                     else:
                         self._watch_code(piece.text, piece.tool == "write_to_file")
+                        if piece.parameter in ("content", "diff"):
+                            self._watch_the_clock()
                 case Rethought():
                     emit(Discarded())
                     emit(Prose(self._reader.parsed.thinking, thinking=True))
@@ -167,6 +172,11 @@ class Streaming:
             self._cut, self._advice = "retyping", retyping.advice(name)
         elif self._stale_code.circles(text):
             self._cut, self._advice = "circles", circling.TOLD_OF_A_CALL
+
+    def _watch_the_clock(self) -> None:
+        self._first_write = min(self._first_write, now := time.monotonic())
+        if now - self._first_write > self._write_seconds and not (self._cut or self.ending):
+            self._cut, self._advice = "retyping", TOO_SLOW
 
     def _count(self, call: Call) -> None:
         """Only a new call is progress: testing again after each edit is fine."""

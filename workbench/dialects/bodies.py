@@ -4,6 +4,7 @@ import re
 
 from workbench.dialects.spec import ToolSpec
 
+ELEMENT = re.compile(r"\s*<(/?)([\w-]+)>")
 _FENCED = re.compile(r"\s*(`{3,}|~{3,})[^`\n]*\n")
 
 
@@ -18,7 +19,7 @@ def values(spec: ToolSpec, written: dict[str, str], exact: bool = False) -> dict
         elif name == "diff":
             cleaned[name] = trimmed(text)
         elif name in ("old_string", "new_string"):
-            cleaned[name] = text if exact else _unframed(text)
+            cleaned[name] = text if exact else unframed(text)
         elif name == "command":
             cleaned[name] = unfenced(text, "").strip()
         else:
@@ -39,7 +40,7 @@ def trimmed(text: str) -> str:
     return body + newline if not last.strip() else text
 
 
-def _unframed(text: str) -> str:
+def unframed(text: str) -> str:
     """A string that starts on a line of its own also ends before the closing tag's line."""
     if not text.startswith(("\n", "\r\n")):
         return text
@@ -64,3 +65,18 @@ def unfenced(text: str, path: str) -> str:
     body, newline, last = text[opener.end() :].rstrip().rpartition("\n")
     is_prose_with_blocks = path.lower().endswith((".txt", ".rst")) and f"\n{opener[1]}" in body
     return body + newline if last.strip() == opener[1] and not is_prose_with_blocks else text
+
+
+def elements(text: str) -> tuple[list[tuple[str, str]], str]:
+    """The whole elements at the start of the text, and what follows them."""
+    found, at = [], 0
+    while opener := ELEMENT.match(text, at):
+        closer = f"</{opener[2]}>"
+        if opener[1]:
+            at = opener.end()
+        elif (end := text.find(closer, opener.end())) >= 0:
+            found.append((opener[2], text[opener.end() : end]))
+            at = end + len(closer)
+        else:
+            break
+    return found, text[at:]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from workbench.dialects import markers
+from workbench.dialects import bodies, markers
 from workbench.dialects.cursor import ANGLE, Cursor, Reading, Tag, discard
 from workbench.dialects.parsed_reply import CUT_OFF, ParsedReply
 from workbench.dialects.spec import Parameter, ToolSpec
@@ -11,7 +11,6 @@ from workbench.dialects.spec import Parameter, ToolSpec
 SOURCE_TAG = "source"
 _ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _LABEL_END = re.compile(r"[^\w]")
-_ELEMENT = re.compile(r"\s*<(/?)([\w-]+)>")
 _LINE_OR_TAG = re.compile(r"[<\n]")
 _SOLID_OR_NEWLINE = re.compile(r"[\S\n]")
 _HELD_LIMIT = 100
@@ -85,7 +84,8 @@ class _Body:
         """Where the body ends, if this closing tag is the call's own."""
         last, self._last = self._last, None
         plausible = last and (last.free or not self.nested_calls) and (ends_line or not last.inline)
-        if last and plausible and not _elements("".join(self.pieces[last.at + 1 :]))[1].strip():
+        between = "".join(self.pieces[last.at + 1 :]) if last and plausible else None
+        if between is not None and not bodies.elements(between)[1].strip():
             return last
         if (
             not (self.fallback or self.nested_calls)
@@ -230,27 +230,12 @@ class ElementCall:
         text = "".join(body.pieces[: end.at])
         if not end.free:  # the parameter may have been closed under another of its names
             start, _, line = text.rstrip().rpartition("\n")
-            wrong = _ELEMENT.fullmatch(line)
+            wrong = bodies.ELEMENT.fullmatch(line)
             if wrong and self._spec.parameter(wrong[2]) and f"<{wrong[2]}" not in start:
                 text = start + "\n"
         self._set(body.parameter.name, text)
-        found, self._left_over = _elements("".join(body.pieces[end.at + 1 :]))
+        found, self._left_over = bodies.elements("".join(body.pieces[end.at + 1 :]))
         for name, value in found:
             self._set(name, value)
-        unclosed = _ELEMENT.match(self._left_over)
+        unclosed = bodies.ELEMENT.match(self._left_over)
         self._whole = not (unclosed and self._spec.parameter(unclosed[2]))
-
-
-def _elements(text: str) -> tuple[list[tuple[str, str]], str]:
-    """The whole elements at the start of the text, and what follows them."""
-    found, at = [], 0
-    while opener := _ELEMENT.match(text, at):
-        closer = f"</{opener[2]}>"
-        if opener[1]:
-            at = opener.end()
-        elif (end := text.find(closer, opener.end())) >= 0:
-            found.append((opener[2], text[opener.end() : end]))
-            at = end + len(closer)
-        else:
-            break
-    return found, text[at:]

@@ -49,7 +49,8 @@ _ADDITIONS = {
     "search_files": ("repo_browser.search search_file_content", ()),
     "write_to_file": ("", _optional("append", "mode")),
     "replace_in_file": ("", _optional("dry_run")),
-    "delete_file": ("", _optional("content", "diff", "to")),
+    "replace_definition": ("", (Parameter("diff", "text", required=False),)),
+    "delete_file": ("", (Parameter("content", "file", required=False), *_optional("diff", "to"))),
     "execute_command": (
         "exec_command shell_command local_shell run_in_terminal",
         _optional("workdir"),
@@ -116,14 +117,21 @@ def _write(arguments: Arguments) -> Translation:
 
 
 def _delete(arguments: Arguments) -> Translation:
-    """A call that also names some text may mean that part alone, and the rest would be lost."""
-    parts = [arguments.pop(name, "").strip() for name in ("content", "diff", "to")]
-    if any(parts):
+    """A call that also gives some text deletes that text alone, or the rest would be lost."""
+    part, diff, to = (arguments.pop(name, "") for name in ("content", "diff", "to"))
+    if diff.strip() or to.strip():
         raise Problem(
             "Nothing was deleted. delete_file removes a whole file, and takes only its path. "
             "To remove a part, edit the file. To rename it, use move_file."
         )
+    if part.strip():
+        return [("replace_in_file", arguments | {"old_string": part, "new_string": ""})]
     return [("delete_file", arguments)]
+
+
+def _definition(arguments: Arguments) -> Translation:
+    is_a_diff = "diff" in arguments and "content" not in arguments
+    return _edit(arguments) if is_a_diff else [("replace_definition", arguments)]
 
 
 def _edit(arguments: Arguments) -> Translation:
@@ -212,6 +220,7 @@ _TRANSLATORS: dict[str, Callable[[Arguments], Translation]] = {
     "read_file": _read,
     "write_to_file": _write,
     "replace_in_file": _edit,
+    "replace_definition": _definition,
     "delete_file": _delete,
     "execute_command": _command,
 }

@@ -90,7 +90,10 @@ def _put(
         return _into_impls(path, text, new, new_lines, namesakes)
     namesakes = _overloads(path, new, namesakes, overloaded)
     if len(namesakes) > 1:
-        raise Problem(f"{path} defines {new.name} more than once. Use replace_in_file.")
+        raise Problem(
+            f"{path} defines {new.name} more than once. Send a method inside its class, "
+            "or use replace_in_file."
+        )
     if not namesakes:
         return _append(path, lines, code, existing, in_class)
     old = namesakes[0]

@@ -52,6 +52,19 @@ def grafted(name: str, old: str, new: str, line: int | None) -> str:
     return ""
 
 
+def shown_class(name: str, old: str, new: str, shown: list[range]) -> Definition | None:
+    """The one class that was shown with a method of `new`, or else the one shown at all."""
+    sent = {d.name for d in snippets.split(name, new)[1]}
+    methods = [
+        d
+        for d in syntax.definitions(name, old)
+        if d.in_class and any(d.lines.start in lines for lines in shown)
+    ]
+    methods = [d for d in methods if d.name in sent] or methods
+    is_one = len({d.owner for d in methods}) == 1
+    return _holder(name, old, methods[0].lines.start) if is_one else None
+
+
 def _into_class(name: str, old: str, new: str, holder: Definition) -> str:
     if _namesake(name, new, holder):
         return definitions.graft(name, old, new)

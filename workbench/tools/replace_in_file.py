@@ -1,4 +1,4 @@
-from workbench.dialects import loose_json
+from workbench.dialects import bodies, loose_json
 from workbench.dialects.spec import Parameter, ToolSpec, is_true
 from workbench.edits import search_replace
 from workbench.problem import Problem
@@ -31,6 +31,8 @@ def _pairs(arguments: Arguments) -> list[search_replace.Pair]:
     diff, entries = arguments.get("diff", "").strip(), []
     if diff.startswith(("[", "{")) and "\n<<<<<<< SEARCH" not in diff:
         entries = _entries(diff)
+    elif tagged := _tagged_entries(diff):
+        entries = tagged
     elif diff and "old_string" in arguments:
         raise Problem("Give either diff, or old_string and new_string.")
     if "old_string" in arguments:
@@ -49,6 +51,17 @@ def _entries(diff: str) -> list[dict[str, str]]:
     if (entries := loose_json.listed(diff)) is None:
         raise Problem("The list of edits is not whole, valid JSON, so nothing changed.")
     return [TOOL.spec.bind(entry)[0] if isinstance(entry, dict) else {} for entry in entries]
+
+
+def _tagged_entries(diff: str) -> list[dict[str, str]]:
+    """Pairs of elements, such as <before> and <after>, if the diff holds nothing else."""
+    found, rest = bodies.elements(diff)
+    entries = [
+        TOOL.spec.bind({name: bodies.unframed(text) for name, text in found[at : at + 2]})[0]
+        for at in range(0, len(found), 2)
+    ]
+    are_pairs = all(entry.keys() == {"old_string", "new_string"} for entry in entries)
+    return entries if are_pairs and not rest.strip() else []
 
 
 def _inserted(before: str, arguments: Arguments) -> search_replace.Edited:

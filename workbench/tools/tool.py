@@ -61,6 +61,8 @@ class ToolAccess:
     seen: Mapping[str, str] = field(default_factory=dict)  # the versions that the model knows
     jobs: Mapping[int, Process] = field(default_factory=dict)
     outputs: Mapping[str, Output] = field(default_factory=dict)  # those that were cut
+    # The parts of a file that the model was shown, by the file's name and version.
+    parts: Callable[[str, str], list[Part]] = lambda name, version: []
     secrets_allowed: bool = False
     pending: dict[str, str | None] = field(default_factory=dict)
 

@@ -1,0 +1,45 @@
+"""A method that several classes could take goes to the class that the model was shown."""
+
+import pytest
+
+from tests.calls import call
+
+
+def shapes(**more):
+    def shape(name, sides):
+        area = f"    def area(self):\n        return {sides}\n"
+        return f"class {name}:\n{area}{more.get(name, '')}"
+
+    return "\n\n".join(shape(*each) for each in (("Tri", 3), ("Quad", 4), ("Penta", 5)))
+
+
+QUAD, TWO = "@shapes.py:6-8", "@shapes.py:1-8"
+AREA = "def area(self):\n    return 4 * 4\n"
+EDGES = "    def edges(self):\n        return 4\n"
+
+
+@pytest.fixture
+def send(agent, server, project):
+    async def after(shown, content):
+        project["shapes.py"] = shapes()
+        server.play(call("replace_definition", path="shapes.py", content=f"\n{content}"))
+        await agent.do(f"Look at {shown}")
+        return project["shapes.py"]
+
+    return after
+
+
+async def test_a_method_replaces_its_shown_namesake(agent, send):
+    assert await send(QUAD, AREA) == shapes().replace("return 4", "return 4 * 4")
+    assert "shown: Quad" in " ".join(agent.reviews[0].proposal.warnings)
+
+
+async def test_a_new_method_joins_the_shown_class(send):
+    assert await send(QUAD, EDGES) == shapes(Quad=f"\n{EDGES}")
+
+
+@pytest.mark.parametrize("content", [AREA, EDGES])
+@pytest.mark.parametrize("shown", [TWO, "@shapes.py"])
+async def test_nothing_is_guessed_among_several(agent, send, shown, content):
+    assert await send(shown, content) == shapes()
+    assert not agent.results[0].ok
