@@ -1,4 +1,4 @@
-"""A method that several classes could take goes to the class that the model was shown."""
+"""Methods that are sent without their class."""
 
 import pytest
 
@@ -43,3 +43,12 @@ async def test_a_new_method_joins_the_shown_class(send):
 async def test_nothing_is_guessed_among_several(agent, send, shown, content):
     assert await send(shown, content) == shapes()
     assert not agent.results[0].ok
+
+
+@pytest.mark.parametrize("decorator", ["", "@property\n"])
+async def test_a_decorator_that_is_left_out_is_named(agent, server, project, decorator):
+    project["tri.py"] = "class Tri:\n    @property\n    def area(self):\n        return 3\n"
+    server.play(call("replace_definition", path="tri.py", content=f"\n{decorator}{AREA}"))
+    await agent.do("Look at @tri.py")
+    warned = () if decorator else ("It drops the decorators of: area.",)
+    assert agent.reviews[0].proposal.warnings == warned

@@ -50,9 +50,10 @@ async def test_a_file_that_a_task_names_is_not_missing_if_any_folder_has_it(agen
 
 
 @pytest.mark.parametrize(("wanted", "outcome"), [("change", "failed"), ("answer", "finished")])
-async def test_the_last_word_alone_is_no_work(agent, server, project, small, wanted, outcome):
+@pytest.mark.parametrize("reply", ["Done.", "I made it hotter.\n\nDone."])
+async def test_the_last_word_is_no_work(agent, server, project, small, reply, wanted, outcome):
     project["kiln.py"] = KILN
-    server.play(*["Done.", answer(wanted)] * 3)
+    server.play(*[reply, answer(wanted)] * 3)
     assert (await agent.do("Mach es heißer.")).outcome == outcome
 
 
@@ -98,8 +99,7 @@ async def test_the_other_side_of_a_broken_import_is_asked_for(
     project["a.py"], project["b.py"] = "def old():\n    pass\n", "from a import old as f\r\n"
     server.play(*(write(n, project[n].replace("old", "new")) + finish() for n in (first, second)))
     assert (await agent.do("a.py, b.py: old → new")).outcome == "finished"
-    assert len(server.chats) == 2 and "but a.py has no" in last_said(server, 1)
-    assert last_said(server, 1).endswith(f"write the corrected {second}.")
+    assert len(server.chats) == 2 and "b.py:1: a.py has no" in last_said(server, 1)
 
 
 @pytest.mark.parametrize("size", [10**9, 30 * 10**9])

@@ -191,3 +191,11 @@ async def test_a_diff_in_a_fence_may_be_a_change(agent, server, project, reply, 
     server.play(reply, answer(meant))
     await agent.do("@y.cfg @z.cfg")
     assert project["z.cfg"] == f"a = 1\nb = {3 if meant == 'change' else 2}\n"
+
+
+async def test_a_class_in_a_block_goes_to_the_file_that_has_it(agent, server, project):
+    box = "class {}:\n    def __init__(self):\n        self.n = {}\n"
+    project["a.py"], project["b.py"] = box.format("Oven", 1), box.format("Kiln", 1)
+    server.play("So:\n" + fenced(box.format("Kiln", 2)), answer("change"))
+    await agent.do("@a.py @b.py: hotter")
+    assert (project["a.py"], project["b.py"]) == (box.format("Oven", 1), box.format("Kiln", 2))

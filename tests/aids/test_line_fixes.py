@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.aids.conftest import answer
 from tests.calls import call, edit
 from tests.sealing import BROKEN, FIXED, TESTS, UNITTEST, needs_a_seal
 from workbench import events
@@ -46,7 +47,7 @@ async def test_lines_are_tried_until_the_tests_pass(agent, session, server, proj
     server.play(MISS, *tries, line("total -= b", "total += b"))
     assert (await session.prompt(TASK)).outcome == "finished"
     assert [review.proposal.after for review in agent.reviews] == [MENDED]
-    assert project["calc.py"] == MENDED and len(server.chats) == 4
+    assert project["calc.py"] == MENDED and len(server.chats) == 5
     ran = ["def add(a, b):", "if a is None:", "total = a", "total -= b", "return total"]
     assert allowed(server.chats[1]) == ran
     assert allowed(server.chats[3]) == ["def add(a, b):", "if a is None:", "total -= b"]
@@ -65,17 +66,42 @@ async def test_a_file_keeps_its_line_ends(session, server, project):
 async def test_a_call_in_place_of_the_json_counts_as_a_try(session, server, project):
     server.play(MISS, call("replace_definition", path="calc.py", content=ADD.replace("-=", "+=")))
     await session.prompt(TASK)
-    assert project["calc.py"] == MENDED and len(server.chats) == 2
+    assert project["calc.py"] == MENDED and len(server.chats) == 3
 
 
 async def test_a_slow_write_gives_way_only_once(agent, session, server, project, monkeypatch):
     monkeypatch.setattr(resampling, "WRITE_SECONDS", -1)
     fix = call("replace_definition", path="calc.py", content=ADD.replace("-=", "+="))
-    server.play(fix, "No line is wrong.", fix)
+    server.play(fix, answer("fix"), "No line is wrong.", fix)
     assert (await session.prompt(TASK)).outcome == "finished"
-    assert [bool(chat.get("format")) for chat in server.chats] == [False, True, False]
+    assert [bool(chat.get("format")) for chat in server.chats] == [False, True, True, False]
     assert [result.ok for result in agent.results] == [False, True]
     assert project["calc.py"] == MENDED
+
+
+@pytest.mark.parametrize("seconds", [-1, 60], ids=["slow", "quick"])
+async def test_a_fix_does_not_displace_another_wish(session, server, project, monkeypatch, seconds):
+    monkeypatch.setattr(resampling, "WRITE_SECONDS", seconds)
+    twice = "def twice(a):\n    return 2 * a\n"
+    wish = call("replace_definition", path="calc.py", content=twice) + "Done."
+    fix, other = line("total -= b", "total += b"), answer("other")
+    server.play(wish, *((other, wish) if seconds < 0 else (fix, other)))
+    await session.prompt("I also need to double a number.")
+    assert project["calc.py"] == f"{LONG}\n\n{twice}"
+
+
+async def test_a_slow_code_block_gives_way_too(session, server, project, monkeypatch):
+    monkeypatch.setattr(resampling, "WRITE_SECONDS", -1)
+    server.play(f"```python\n{ADD}```\n", answer("fix"), line("total -= b", "total += b"))
+    await session.prompt(TASK)
+    assert project["calc.py"] == MENDED and len(server.chats) == 3
+
+
+async def test_a_slow_write_of_another_file_is_not_cut(session, server, project, monkeypatch):
+    monkeypatch.setattr(resampling, "WRITE_SECONDS", -1)
+    server.play(call("write_to_file", path="NOTES.txt", content="Sums\n"))
+    await session.prompt(TASK)
+    assert project["NOTES.txt"] == "Sums\n"
 
 
 async def test_a_short_file_is_rewritten_at_any_pace(session, server, project, monkeypatch):

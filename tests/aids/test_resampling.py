@@ -1,5 +1,6 @@
 import pytest
 
+from tests.aids.conftest import answer
 from tests.calls import write
 from tests.sealing import BROKEN, FIXED, TESTS, UNITTEST, WRONG, lay_out, needs_a_seal
 from workbench import events
@@ -37,7 +38,7 @@ async def test_only_a_fix_that_works_is_reviewed(agent, session, server, project
     assert (await session.prompt(TASK)).outcome == "finished"
     assert [review.proposal.after for review in agent.reviews] == [FIXED]
     assert (project["calc.py"], project["test_calc.py"]) == (FIXED, TESTS)
-    first, second, third = server.chats
+    first, second, third, _ = server.chats
     assert first["messages"] != second["messages"] != third["messages"]
     assert WRONG not in server.sent(2) and "I cannot" not in server.sent(2)
     assert second["options"]["temperature"] > first["options"]["temperature"]
@@ -59,6 +60,13 @@ async def test_a_failure_of_another_matter_may_stay(agent, session, server, proj
     assert agent.reviews[0].proposal.after == FIXED and not agent.all(events.Discarded)
 
 
+async def test_the_first_stays_if_the_user_wanted_something_else(agent, session, server):
+    longer = BROKEN + "\n\ndef twice(a):\n    return 2 * a\n"
+    server.play(fix(longer), fix(FIXED), answer("other"))
+    await session.prompt("calc.py braucht noch eine Verdopplung.")
+    assert agent.reviews[0].proposal.after == longer
+
+
 async def test_an_answer_or_another_file_is_left_alone(agent, session, server):
     server.play(fix("Sums\n", "NOTES.txt"))
     await session.prompt(TASK)
@@ -76,4 +84,4 @@ def test_where_any_command_may_run_the_tests_are_found(cli, server, project):
     lay_out(project)
     server.play(fix(WRONG), fix(FIXED))
     assert cli("run", TASK, "--approve", "all").returncode == 0
-    assert project["calc.py"] == FIXED and len(server.chats) == 2
+    assert project["calc.py"] == FIXED and len(server.chats) == 3

@@ -168,3 +168,21 @@ async def test_a_link_that_leads_in_a_circle_is_only_listed(agent, server, proje
     (project.root / "circle").symlink_to("circle")
     await agent.do("Hallo.")
     assert "circle" in last_said(server, 0)
+
+
+async def test_a_function_that_is_cut_keeps_its_heading(agent, server, project):
+    body = "".join(f"    total += weight * {n}\n" for n in range(600))
+    project["scale.py"] = f"def weigh(\n    weight,\n    total=7,\n):\n{body}"
+    await agent.do("ValueError: too heavy\n  at scale.py:500")
+    assert "total=7" in server.sent(0) and "weight * 495\n" in server.sent(0)
+    assert "weight * 100\n" not in server.sent(0)
+
+
+async def test_edits_are_shown_once_and_only_beside_long_code(agent, server, project, small):
+    project["short.py"], project["long.py"] = filler(2), filler(200, "stage")
+    session, counts = await agent.open(), []
+    for task in ("Explain short.py.", "Explain stage_7.", "Explain stage_90."):
+        server.play("It counts.")
+        await session.prompt(task)
+        counts.append(server.sent().count("Yub.trell"))
+    assert counts == [0, 1, 1] and server.sent(2).startswith(server.sent(1))

@@ -60,6 +60,14 @@ async def test_uncommitted_work_has_its_new_files_and_is_read_in_parts(agent, se
     assert "build/out" not in sent and "pinned" not in sent and "uv.lock" in made.notes[0]
 
 
+async def test_a_known_secret_in_the_diff_is_masked(agent, server, project, git):
+    key = "sk-live-4f9a27c1d8e6b3057a1c"
+    project[".env"], project["shop.py"] = f"SHOP_API_KEY={key}\n", f"KEY = '{key}'\n"
+    server.play(found())
+    await review(agent)
+    assert "KEY = '[hidden secret]'" in server.sent() and key not in server.sent()
+
+
 async def test_a_new_file_in_a_moved_ones_place_is_shown(agent, project, git):
     git("mv", "kiln.txt", "oven.txt")
     project["kiln.txt"] = "see oven.txt\n"

@@ -101,3 +101,14 @@ async def test_a_command_is_previewed_and_run_unconfined(screen, server, project
         await user.press("%")
         await user.shows("Done.")
     assert (tmp_path / "outside").exists()
+
+
+async def test_a_save_during_the_review_brings_a_new_verdict(screen, server, project):
+    lay_out(project)
+    server.play(write("calc.py", FIXED))
+    async with screen(test=UNITTEST, trial=True) as user:
+        await user.send("Mend @calc.py")
+        await user.review("✓ fixes test_sum")
+        project["test_calc.py"] = project["test_calc.py"].replace("3), 5)", "3), -1)")
+        await user.review("✗ breaks test_sum")
+        assert "✓ fixes test_sum" not in user.text.rpartition("calc.py")[2]

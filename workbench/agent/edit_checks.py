@@ -128,7 +128,8 @@ def _fault(history: History, name: str, old: str, new: str, is_rewrite: bool) ->
         return f"It does not parse: {fault}.", f"{quoted}Correct this and send it again."
     lost = lost_definitions.lost(name, old, new, _written(history)) if is_rewrite and old else []
     if not lost:
-        return "", ""
+        bare = lost_definitions.undecorated(name, old, new) if is_rewrite else []
+        return f"It drops the decorators of: {', '.join(bare[:12])}." if bare else "", ""
     names = list(dict.fromkeys(definition.name for definition in lost))
     advice = "To keep them, send only what changes, with replace_definition."
     is_meant = _is_plain_removal(name, old, new, lost)

@@ -45,7 +45,7 @@ class Job:
         self.tools = {tool.spec.name: tool for tool in catalogue.BUILT_IN}
         self.servers: dict[str, servers.Server] = {}
         offered = plan_mode.toolset(self.tools, False, workspace.root)
-        self.context = Context(timeline.history, offered, workspace, processes.background)
+        self.context = Context(timeline.history, offered, workspace, processes)
         self.inbox = Inbox(self.context)
         self.seal = Seal(workspace, settings)
         self.verifier = Verifier(self.seal, settings)

@@ -26,6 +26,7 @@ from workbench.problem import Problem
 
 TRIES = 16
 _TOKENS = 200
+_QUOTED_WHOLE = 30  # lines; a longer function is quoted without its comments
 _LONGEST_LINE, _LONGEST_REASON = 200, 110  # characters
 _QUESTION = (
     'One line of this is wrong. Reply in JSON, with "wrong": that line, "why": what '
@@ -87,7 +88,9 @@ def _quotable_rows(job: Job, suspect: Suspect) -> list[int]:
 
 async def _ask(job: Job, suspect: Suspect, lines: list[str], tried: list[str]) -> Reply:
     context, piece = job.context, suspect.piece
-    code = job.timeline.secrets.masked(textwrap.dedent(suspect.source.text_of(piece.lines)))
+    is_short = len(piece.lines) <= _QUOTED_WHOLE
+    rows = piece.lines if is_short else suspect.source.code_rows(piece.lines)
+    code = textwrap.dedent("".join(suspect.source.lines[row] for row in rows))
     words = [attached(Attachment(piece.path, code)), _QUESTION]
     if tried:
         words.append("It is none of these:\n" + "\n".join(tried))

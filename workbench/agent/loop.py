@@ -1,7 +1,6 @@
 """A task, from the user's words to its end: ask the model, carry out its calls, and again."""
 
 import asyncio
-import math
 from collections.abc import Sequence
 
 from workbench import diagnostics
@@ -137,8 +136,8 @@ class Task:
 
     async def _ask(self, retries: int, schema: Json | None, tokens: int = 0) -> Attempt:
         job = self._job
-        seconds = resampling.write_seconds(job) if self._may_resample else math.inf
-        recovery = Recovery(self._timeline, job.context, job.prefill, job.inbox.hurry, seconds)
+        limit = resampling.write_limit(job) if self._may_resample else None
+        recovery = Recovery(self._timeline, job.context, job.prefill, job.inbox.hurry, limit)
         attempt = await recovery.reply(retries, schema, tokens)
         if recovery.compacted:
             self._watch.forget()

@@ -4,7 +4,6 @@ Only a test may pick the reply. One that is picked for merely changing something
 """
 
 import asyncio
-import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
@@ -13,7 +12,8 @@ from msgspec.structs import replace
 from workbench.agent import checks, conversions, line_fixes, planner
 from workbench.agent.aid import Aid
 from workbench.agent.job import Job
-from workbench.context import gathering, streaming
+from workbench.context import gathering, side_requests
+from workbench.context.streaming import TOO_SLOW, WriteLimit
 from workbench.events import Attachment, Reply, Shown, UserMessage, new_id
 from workbench.problem import Problem, explain
 from workbench.review.proposals import Edit
@@ -24,7 +24,7 @@ from workbench.workspace.changes import Change
 TRIES = 8
 WRITE_SECONDS = 20
 _RESULT_BYTES = 1000
-_LOG_CHARACTERS = 4000
+_LOG_CHARACTERS, _TASK_LETTERS = 4000, 600
 _WAYS = (
     "Say which line is wrong, then fix it.",
     "The fault may be in another function. Find it, then fix it.",
@@ -38,16 +38,19 @@ Another = Callable[[str], Awaitable[Reply]]
 def applies(job: Job, reply: Reply) -> bool:
     """Whether the reply goes for a failure that it was shown, and other tries may replace it."""
     shown = job.timeline.history.messages[-1].shown_files
-    return _is_allowed(job) and any(
-        call.subject in shown or is_test(call.subject) or call.warning == streaming.TOO_SLOW
-        for call in reply.calls
-        if job.kind_of(call) == "write"
-    )
+    paths = [call.subject for call in reply.calls if job.kind_of(call) == "write"]
+    is_for_it = _was_too_slow(reply) or any(path in shown or is_test(path) for path in paths)
+    return is_for_it and _is_allowed(job)
 
 
-def write_seconds(job: Job) -> float:
-    """How long a reply may spend on its writes. Tries at single lines are quicker than that."""
-    return WRITE_SECONDS if _is_allowed(job) and line_fixes.suspects(job) else math.inf
+def write_limit(job: Job) -> WriteLimit | None:
+    """A slow rewrite of suspect code gives way to tries at single lines, which are quicker."""
+    paths = {suspect.piece.path for suspect in line_fixes.suspects(job)}
+    return WriteLimit(WRITE_SECONDS, paths) if paths and _is_allowed(job) else None
+
+
+def _was_too_slow(reply: Reply) -> bool:
+    return any(call.warning == TOO_SLOW for call in reply.calls)
 
 
 def _is_allowed(job: Job) -> bool:
@@ -67,13 +70,35 @@ async def best(job: Job, reply: Reply, another: Another, aids: Sequence[Aid]) ->
     if not (before := await _tests(job, [])) or before.ok:
         return reply
     changes, refusal = await _changes(job, reply, aids)
-    if await _mended(job, changes, before):
+    was_cut = _was_too_slow(reply)
+    if await _mended(job, changes, before) or (was_cut and not await _is_the_task(job)):
         return reply
     if found := await _best_line_fix(job, before, aids):
-        job.timeline.notify("The first try fixed no test, so here is one that does.")
-        return replace(reply, id=found.id, parts=found.parts, thinking="")
-    if refusal:
+        found = replace(reply, id=found.id, parts=found.parts, thinking="")
+    elif refusal:
         return None
+    else:
+        found = await _afresh(job, before, another, aids)
+    if found and (was_cut or await _is_the_task(job)):
+        job.timeline.notify("The first try fixed no test, so here is one that does.")
+        return found
+    job.timeline.notify("No other try did better, so here is the first.", "warning")
+    return reply
+
+
+async def _is_the_task(job: Job) -> bool:
+    """A test may have been red all along, and its fix must not displace what the user wants."""
+    if job.config.tests_must_pass:
+        return True
+    question = (
+        f"The user said:\n{job.timeline.history.task_text[-_TASK_LETTERS:]}\n\n"
+        "Does the user want the failing test fixed, or something else?"
+    )
+    return await side_requests.choose(job.context, question, ["fix", "other"]) != "other"
+
+
+async def _afresh(job: Job, before: TestRun, another: Another, aids: Sequence[Aid]) -> Reply | None:
+    refusal = ""
     for tries in range(1, TRIES):
         await _change_the_view(job, tries, refusal, before)
         notice = f"That fixes no test, so the model is asked afresh ({tries + 1} of {TRIES})."
@@ -81,8 +106,7 @@ async def best(job: Job, reply: Reply, another: Another, aids: Sequence[Aid]) ->
         changes, refusal = await _changes(job, candidate, aids)
         if await _mended(job, changes, before):
             return candidate
-    job.timeline.notify("No other try did better, so here is the first.", "warning")
-    return reply
+    return None
 
 
 async def _best_line_fix(job: Job, before: TestRun, aids: Sequence[Aid]) -> Reply | None:

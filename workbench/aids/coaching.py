@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from itertools import chain, islice
+from itertools import chain, islice, product
 
 from workbench.agent.aid import Aid
 from workbench.agent.job import Job
@@ -11,7 +11,6 @@ from workbench.context import side_requests, task_names
 from workbench.context.mentions import plain_texts
 from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult
 from workbench.problem import Problem
-from workbench.verify import broken_imports
 from workbench.workspace.tree import Walk
 
 _FINISH = f"If the task is done, reply: {DONE}"
@@ -47,14 +46,15 @@ class Coaching(Aid):
         acted = any(r.tool in tools and tools[r.tool].kind in ("write", "run") for r in results)
         if finished and ending:
             claims_done = bool(touched) or ending.text == DONE or isinstance(last, ToolResult)
-            words = await self._half_done(touched) if acted else await self._only_talked()
+            words = await self._half_moved(touched) if acted else await self._only_talked()
             words = words or await self._missing_file(touched, claims_done)
-            is_empty_claim = guided and ending.text == DONE and not (touched or acted)
+            ends_as_done = ending.text.rpartition("\n")[2] == DONE
+            is_empty_claim = guided and ends_as_done and not (touched or acted)
             return words or (await self._only_claimed() if is_empty_claim else "")
         return _FINISH if guided and results[-1].ok and not results[-1].warned else ""
 
     async def _only_claimed(self) -> str:
-        """The examples end in one word, and a model may send that word alone."""
+        """The examples end in one word, and a model may send that word with no write before it."""
         question = "Did the user ask you to create or change a file, or only for an answer?"
         if await side_requests.choose(self._context, question, ["change", "answer"]) == "answer":
             return ""
@@ -96,31 +96,18 @@ class Coaching(Aid):
             )
         return ""
 
-    async def _half_done(self, touched: set[str]) -> str:
+    async def _half_moved(self, touched: set[str]) -> str:
+        """A model may write a file anew under another name, and leave the old one."""
         shown = self._context.history.messages[-1].shown_files
         names = [*shown, *sorted(touched)][:_MAX_COMPARED] if touched else []
         files = await asyncio.to_thread(plain_texts, self._job.target.workspace, names)
-        if words := await self._broken_import(files, touched):
-            return words
-        for name, copy in await asyncio.to_thread(lambda: [*broken_imports.copies(files, touched)]):
+        for name, copy in product(sorted(files.keys() - touched), sorted(files.keys() & touched)):
             question = f"Did the user ask to rename {name} to {copy}?"
-            if not self._claim(question):
+            is_a_copy = files[name].strip() and files[name].strip() == files[copy].strip()
+            if not is_a_copy or not self._claim(question):
                 continue
             if await side_requests.choose(self._context, question, ["yes", "no"]) == "yes":
                 return f"Delete {name}."
-        return ""
-
-    async def _broken_import(self, files: dict[str, str], touched: set[str]) -> str:
-        named = task_names.words(self._context.history.task_text)
-        faults = await asyncio.to_thread(lambda: [*broken_imports.broken_imports(files, touched)])
-        for name, wanted, fault in faults:
-            # One that the task does not name may be an old fault, which should not fail it.
-            ways = (EDIT, _OTHER_WAYS[-1]) if wanted in named else (EDIT,)
-            for words in (f"{fault} {way.format(name)}" for way in ways):
-                if self._claim(words):
-                    return words
-            if wanted in named:
-                raise Problem(f"The change is half done: {fault} Ask for {name}, or use /undo.")
         return ""
 
     async def _missing_file(self, touched: set[str], claims_done: bool) -> str:

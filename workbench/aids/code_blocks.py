@@ -189,7 +189,8 @@ def _only_file(workspace: Workspace, block: fences.FencedBlock, known: list[str]
 
 def _defines_part_of(workspace: Workspace, block: fences.FencedBlock, name: str) -> bool:
     had = {d.name for d in syntax.definitions(name, _text(workspace, name) or "")}
-    return any(d.name in had for d in syntax.definitions(name, textwrap.dedent(block.code)))
+    given = syntax.definitions(name, textwrap.dedent(block.code))
+    return any(d.name in had for d in given if not d.owner)  # Any class has an `__init__`.
 
 
 def _text(workspace: Workspace, name: str) -> str | None:

@@ -49,8 +49,7 @@ class Gathering(Aid):
         if not found.short_list or not context.model.guided or message.id != message.task:
             return None
         self._job.timeline.emit(Waiting("choosing the code to read"))
-        failure = [given.text for given in message.attachments if given.kind == "failure"]
-        question = "\n\n".join([*failure, message.text[:_TASK_LETTERS], _WHICH])
+        question = f"{message.text[:_TASK_LETTERS]}\n\n{_WHICH}"
         name = await side_requests.choose(context, question, list(found.short_list))
         return found.short_list[name] if name else None
 

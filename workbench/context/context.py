@@ -1,7 +1,6 @@
 """What the next request holds, and what it costs."""
 
 import copy
-from collections.abc import Mapping
 
 from workbench.code.indexer import Indexer
 from workbench.context import budget
@@ -16,16 +15,17 @@ from workbench.models.chat import Request
 from workbench.models.pace import Pace
 from workbench.problem import Problem
 from workbench.shell.output import Shelf
-from workbench.shell.processes import Process
+from workbench.shell.processes import Processes
 from workbench.visible import one_line
 from workbench.workspace.paths import Workspace
 
 
 class Context:
     def __init__(
-        self, history: History, tools: Toolset, workspace: Workspace, jobs: Mapping[int, Process]
+        self, history: History, tools: Toolset, workspace: Workspace, processes: Processes
     ) -> None:
-        self.history, self.tools, self.workspace, self.jobs = history, tools, workspace, jobs
+        self.history, self.tools, self.workspace = history, tools, workspace
+        self.jobs, self.secrets = processes.background, processes.secrets
         self.indexer = Indexer(workspace)
         self.shelf = Shelf()
         self.active: ActiveModel | None = None

@@ -12,7 +12,7 @@ _LABEL_BYTES = (
 )
 _SHORT_FILE = 1000  # bytes, for which a part saves too little
 _LONG_TO_RETYPE = 4000
-_AROUND_A_USE, _NEAR = 2, 4  # lines
+_AROUND_A_USE, _NEAR, _HEADING = 2, 4, 8  # lines
 _OUTLINE_BYTES = 2000
 
 
@@ -54,9 +54,10 @@ class Excerpts:
         while reach >= _AROUND_A_USE:
             around = range(max(at - reach, lines.start), min(at + reach + 1, lines.stop))
             # A cut piece leaves some room, since it may be the wrong one.
-            if len(source.text_of(around).encode()) < self._left * 0.6 and self._take(
-                source, around
-            ):
+            fits = len(source.text_of(around).encode()) < self._left * 0.6
+            if fits and self._take(source, around):
+                if piece.is_definition and not is_a_use:
+                    self._take(source, _heading(source, piece))
                 return
             reach = reach * 3 // 4
 
@@ -101,6 +102,12 @@ class Excerpts:
         self._left -= cost
         self._lines[source] = held | new
         return True
+
+
+def _heading(source: Source, piece: Piece) -> range:
+    """The first run of code, which names a function and its parameters."""
+    rows = source.code_rows(piece.lines)[:_HEADING] or [piece.lines.start]
+    return range(rows[0], rows[0] + sum(row == rows[0] + at for at, row in enumerate(rows)))
 
 
 def _attached(source: Source, lines: range) -> Attachment:

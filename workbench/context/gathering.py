@@ -85,13 +85,13 @@ def gather(
         if uses("handover"):
             _match_words(context, message, text, ranking, bool(told))
             if picked and sources.get(picked.path):
-                ranking.put_first(picked)
+                ranking.pick(picked)
             code = _code(context, message, ranking, limit, room, bool(told))
         drawn = []
         if uses("map") and message.id == message.task:
             so_far = replace(message, attachments=(*code, *told, *given))
             drawn = overview.project_map(context, sources, so_far, limit - _size(code))
-    is_sure = ranking.files or ranking.named
+    is_sure = ranking.files or ranking.named or told
     whole = replace(message, attachments=(*drawn, *state, *code, *told, *given))
     short_list = _short_list(ranking, code) if code and not is_sure else {}
     return Gathered(
@@ -223,7 +223,7 @@ def _code(
         best = [
             p for p in best if syntax.has_grammar(p.path) or p in ranking.named or p.path in files
         ]
-    sure = [piece for piece in best if piece in ranking.named or piece == best[0]]
+    sure = [piece for piece in best if piece in ranking.named or piece in (best[0], ranking.picked)]
     for piece in dict.fromkeys([*sure, *sorted(best, key=ranking.worth, reverse=True)]):
         score = ranking.scores[piece]
         if piece in ranking.named or score >= _WORTH_SHOWING * ranking.scores[best[0]]:

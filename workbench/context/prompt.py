@@ -36,8 +36,8 @@ _ROLE = (
     "Use the user's language. To answer, or when done, reply in plain text."
 )
 _BRIEF_ROLE = (
-    "You are a pair programmer on {system} with {shell}. Write complete code. For a new project, "
-    "write all its files and a README. Answer a question in plain text, in the user's language."
+    "You are a pair programmer on {system} with {shell}. Write complete code. "
+    "Answer a question in plain text, in the user's language."
 )
 
 

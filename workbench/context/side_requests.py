@@ -55,6 +55,9 @@ async def ask(
     if history.ending and isinstance(asked := entries[-1], Nudge):
         # Between tasks, the server has been made ready for a message from the user.
         entries = [*entries[:-1], UserMessage("", "", asked.text)]
+    if history.ending or not history.messages:  # A task looks for secrets as it starts.
+        await asyncio.to_thread(context.secrets.refresh)
+    entries = [_masked(context, entry) for entry in entries]
     request = context.prompt().request(entries, history.dropped if dropped is None else dropped)
     if tokens:
         limit = tokens + _THINKING_TOKENS * model.thinks
@@ -69,6 +72,13 @@ async def ask(
     if attempt.problem:
         raise attempt.problem
     return attempt.reply
+
+
+def _masked(context: Context, entry: Entry) -> Entry:
+    """A question may quote files. Entries with an id were masked on their way into the history."""
+    if isinstance(entry, Nudge | UserMessage) and not entry.id:
+        return replace(entry, text=context.secrets.masked(entry.text))
+    return entry
 
 
 async def choose(context: Context, question: str, options: list[str], *unsent: Entry) -> str | None:

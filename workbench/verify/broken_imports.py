@@ -1,4 +1,4 @@
-"""What a change across files has left half done: imports of what is not there, and copies."""
+"""What a change across files has left half done: imports of what is not there."""
 
 import ast
 import posixpath
@@ -95,24 +95,6 @@ def newly_broken(before: ProjectFiles, after: ProjectFiles, changed: list[str]) 
                     Finding(importer, one.line, f"{one.source} has no {one.name}", "imports")
                 )
     return list(dict.fromkeys(found))
-
-
-def broken_imports(files: dict[str, str], touched: set[str]) -> Iterator[tuple[str, str, str]]:
-    """Where one side of an import among these files was changed: the other, the name, the fault."""
-    known = _Files(files, files.__getitem__)
-    for name in files:
-        for one in known.imports(name):
-            if (name in touched) != (one.source in touched) and known.lacks(one):
-                fault = f"{name} imports {one.name}, but {one.source} has no {one.name}."
-                yield one.source if name in touched else name, one.name, fault
-
-
-def copies(files: dict[str, str], touched: set[str]) -> Iterator[tuple[str, str]]:
-    """Each untouched file that a written one is the same as, with that one."""
-    for name, text in files.items():
-        for written in sorted(touched & files.keys()):
-            if name not in touched and text.strip() and files[written].strip() == text.strip():
-                yield name, written
 
 
 def _may_have_lost(name: str, before: ProjectFiles, after: ProjectFiles) -> bool:

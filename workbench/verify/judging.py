@@ -24,7 +24,15 @@ _CHAINED = re.compile(r"(?:pytest|unittest|jest|mocha|\btest)\b[^;&|\n]*&&\s*(?!
 def judge(runs: Comparison, needs: Needs) -> Judgement:
     """It may parse the project's files, so call it in a thread."""
     found = runs.differences
-    judgement = _worse(runs) or _tampered(runs) or _blind(runs, needs) or _good(runs)
+    judgement = (
+        _worse(runs)
+        or _tampered(runs)
+        or _sealed_off(runs, needs)
+        or _still_red(runs)
+        or _not_run_through(runs)
+        or _unvouched(runs)
+        or _good(runs)
+    )
     if judgement.kind == "broken":
         judgement.opening = _opening(judgement.at_fault, needs)
     bent = {case.id for case in _bent(runs)}
@@ -142,7 +150,26 @@ def _opening(cases: list[Case], needs: Needs) -> Opening | None:
     return next(filter(None, (needs(case.message, case) for case in cases[:_MOST_ASKED])), None)
 
 
-def _sealed_off(opening: Opening) -> Judgement:
+def _idle(runs: Comparison) -> list[Case]:
+    """The tests that can show nothing, since they are skipped or failed already."""
+    skipped = [case for case in runs.after.cases.values() if case.outcome == "skipped"]
+    return [*runs.differences.still_failing, *skipped]
+
+
+def _is_vouched_for(runs: Comparison) -> bool:
+    return bool(runs.differences.fixed) or runs.impact.is_run_by_passing_tests(runs.after)
+
+
+def _sealed_off(runs: Comparison, needs: Needs) -> Judgement | None:
+    """Whether tests fail or are skipped for want of something that the seal hides."""
+    after, idle = runs.after, _idle(runs)
+    near = [case for case in idle if runs.impact.may_reach(case)]
+    is_near_enough = _is_vouched_for(runs) or not runs.impact.watched
+    opening = _opening(near if is_near_enough else [*near, *idle], needs)
+    if not opening and after.code != 0 and not after.failing:
+        opening = needs(after.output[-8000:], None)
+    if not opening:
+        return None
     setting = "sandbox_variables" if opening.kind == "variable" else "sandbox_paths"
     judgement = _unknown(
         f"the tests need {one_line(opening.name)}, which the sandbox hides",
@@ -152,18 +179,9 @@ def _sealed_off(opening: Opening) -> Judgement:
     return judgement
 
 
-def _blind(runs: Comparison, needs: Needs) -> Judgement | None:
-    """Whether the run could have missed a fault."""
+def _still_red(runs: Comparison) -> Judgement | None:
+    """Whether the tests that the change was to mend go on failing."""
     after, found, impact = runs.after, runs.differences, runs.impact
-    skipped = [case for case in after.cases.values() if case.outcome == "skipped"]
-    idle = [*found.still_failing, *skipped]
-    near = [case for case in idle if impact.may_reach(case)]
-    is_vouched_for = bool(found.fixed) or impact.is_run_by_passing_tests(after)
-    opening = _opening(near if is_vouched_for or not impact.watched else [*near, *idle], needs)
-    if not opening and after.code != 0 and not after.failing:
-        opening = needs(after.output[-8000:], None)
-    if opening:
-        return _sealed_off(opening)
     if not runs.changes and not after.ok and (after.failing or not after.reported):
         cause = "the tests fail, and nothing was changed"
         task = "The tests fail, and you have changed nothing."
@@ -174,10 +192,17 @@ def _blind(runs: Comparison, needs: Needs) -> Judgement | None:
         cause = f"{_names(still)} still fails: {still[0].reason}"
         task = "Tests that run your change still fail."
         return _unknown(cause, "It runs the change, so have it fixed first.", task, still)
+    return None
+
+
+def _not_run_through(runs: Comparison) -> Judgement | None:
+    """Whether the run as a whole failed to start, to find tests or to reach its end."""
+    after, found = runs.after, runs.differences
     if after.code in _CANNOT_START and not after.cases:
         cause = f"the test command cannot start: {gist(after.output, after.code)}"
         return _unknown(cause, "Install what it needs, or name another with --test or /trial.")
     if after.reported and not after.passed and not after.stopped_early:
+        skipped = any(case.outcome == "skipped" for case in after.cases.values())
         cause = "every test is skipped" if skipped else "no test was found"
         cause = "no test passes" if after.failing else cause
         task = "No test passes." if after.failing else ""
@@ -192,12 +217,21 @@ def _blind(runs: Comparison, needs: Needs) -> Judgement | None:
         is_new = runs.before and not runs.before.stopped_early and after.stopped_early
         task = "With your change the test run stops before its end." if is_new else ""
         return _unknown(f"the run stops early{where}", "Mend or skip what stops it.", task)
+    return None
+
+
+def _unvouched(runs: Comparison) -> Judgement | None:
+    """Whether the tests that use the change are flaky, failing or skipped."""
+    after, impact, idle = runs.after, runs.impact, _idle(runs)
     unsure = [case for test, case in runs.flaky.items() if test not in runs.failed_before]
     if unsure := [c for c in unsure if c.failed and (not after.cases or runs.reaches(c))]:
         cause = f"{_names(unsure)} fails only now and then, and runs the change"
         return _unknown(cause, "Try again, or make the test steady.", at_fault=unsure)
+    if _is_vouched_for(runs):
+        return None
+    near = [case for case in idle if impact.may_reach(case)]
     near = near or [case for case in idle if impact.may_stop_short(case, after)]
-    if near and not is_vouched_for:
+    if near:
         cause = f"only failing or skipped tests use the change: {_names(near)}"
         failing = [case for case in near if case.failed]
         task = "Tests that use your change still fail." if failing else ""

@@ -34,6 +34,22 @@ def lost_from_their_class(name: str, old: str, new: str) -> list[Definition]:
     return [d for d in had if {d.owner, d.name} <= names and (d.owner, d.name) not in places]
 
 
+def undecorated(name: str, old: str, new: str) -> list[str]:
+    """The definitions that stay, and had a decorator or annotation where they now have none."""
+
+    def decorated(text: str) -> dict[tuple[str, str], bool]:
+        lines, found = text.split("\n"), dict[tuple[str, str], bool]()
+        for d in syntax.definitions(name, text):
+            has_one = lines[d.lines.start].lstrip().startswith("@")
+            found[d.owner, d.name] = found.get((d.owner, d.name), False) or has_one
+        return found
+
+    if new.count("@") >= old.count("@"):
+        return []
+    has = decorated(new)
+    return [key[1] for key, had in decorated(old).items() if had and has.get(key) is False]
+
+
 def is_called(definition: Definition, text: str) -> bool:
     call = rf"(?<![.\w]){re.escape(definition.name)}\("
     return not definition.owner and re.search(call, text) is not None
