@@ -107,7 +107,10 @@ class DiffDisplay:
         shown: list[Block] = []
         expected = 0
         for number, hunk in self.diff.walk(self.context if self.diff.hunks else 0):
-            if hunk.old.start > expected:
+            if hunk.old.start == expected + 1 and self.context:  # It takes a row either way.
+                old, new = (range(side.start - 1, side.start) for side in (hunk.old, hunk.new))
+                shown += self._rows(None, diffs.Hunk(old, new), "both", 1)
+            elif hunk.old.start > expected:
                 shown.append(_Gap(hunk.old.start - expected))
             expected = hunk.old.stop
             if number is None or self.side_by_side:

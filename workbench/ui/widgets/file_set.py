@@ -105,6 +105,10 @@ class FileSet(Horizontal, Generic[S]):
         if not is_same:
             self.sections, self._at = list(sections), 0
         several = len(sections) > 1
+        displays = [display for section in sections if (display := section.display)]
+        digits = max((display.digits for display in displays), default=0)
+        for display in displays:  # One scroll has one gutter, so that its code lines up.
+            display.digits = digits
         parts: list[Part] = []
         self._first_parts = []
         for at, section in enumerate(sections):
