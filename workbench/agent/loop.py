@@ -136,8 +136,7 @@ class Task:
 
     async def _ask(self, retries: int, schema: Json | None, tokens: int = 0) -> Attempt:
         job = self._job
-        limit = resampling.write_limit(job) if self._may_resample else None
-        recovery = Recovery(self._timeline, job.context, job.prefill, job.inbox.hurry, limit)
+        recovery = Recovery(self._timeline, job.context, job.prefill, job.inbox.hurry)
         attempt = await recovery.reply(retries, schema, tokens)
         if recovery.compacted:
             self._watch.forget()
@@ -167,6 +166,7 @@ class Task:
         finally:  # An interrupt must not lose the reply.
             if reply.id != streamed.id:
                 timeline.emit(Discarded())
+                timeline.notify("No other try did better, so here is the first.", "warning")
             for call in reply.calls:
                 if call.id not in {shown.id for shown in streamed.calls}:
                     timeline.emit(CallRead(call))

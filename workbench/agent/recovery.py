@@ -12,7 +12,7 @@ from workbench.agent import constraint
 from workbench.agent.timeline import Timeline
 from workbench.context import circling, compaction
 from workbench.context.context import Context
-from workbench.context.streaming import Attempt, Streaming, WriteLimit
+from workbench.context.streaming import Attempt, Streaming
 from workbench.events import Discarded, ModelChosen, Nudge, Reply, Waiting
 from workbench.models import templates
 from workbench.models.chat import Fault, Json, Request, ServerProblem
@@ -51,15 +51,10 @@ def go_on(attempt: Attempt) -> str:
 
 class Recovery:
     def __init__(
-        self,
-        timeline: Timeline,
-        context: Context,
-        prefill: Prefill,
-        hurry: asyncio.Event,
-        write_limit: WriteLimit | None,
+        self, timeline: Timeline, context: Context, prefill: Prefill, hurry: asyncio.Event
     ) -> None:
         self._timeline, self._context, self._prefill = timeline, context, prefill
-        self._hurry, self._write_limit = hurry, write_limit
+        self._hurry = hurry
         self.compacted = False
         self._failures = self._lost_calls = 0
         self._may_hang = False
@@ -166,7 +161,7 @@ class Recovery:
         since = time.monotonic()
         # After the last resort, a model that cannot stop thinking is left to finish.
         budget = self._context.model.profile.think_budget if self._thoughts_cut < 2 else None
-        streaming = Streaming(self._context, timeline.emit, self._hurry, budget, self._write_limit)
+        streaming = Streaming(self._context, timeline.emit, self._hurry, budget)
         try:
             attempt = await streaming.run(request, _STUCK_SECONDS if self._may_hang else None)
         except asyncio.CancelledError:

@@ -40,7 +40,6 @@ class Gathering(Aid):
             found = await asyncio.to_thread(gather, failure)
         if picked := await self._pick(found):
             found = await asyncio.to_thread(gather, failure, picked)
-        self._context.suspects = found.suspects
         return found.message
 
     async def _pick(self, found: gathering.Gathered) -> Piece | None:

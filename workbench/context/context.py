@@ -6,7 +6,6 @@ from workbench.code.indexer import Indexer
 from workbench.context import budget
 from workbench.context.history import History
 from workbench.context.prompt import PromptBuilder, Style
-from workbench.context.suspects import Suspect
 from workbench.dialects.reader import Reader
 from workbench.dialects.spec import Toolset
 from workbench.events import ContextUse, new_id
@@ -34,7 +33,6 @@ class Context:
         self.meter = budget.Meter()
         self.pace = 0.0  # the bytes that the server reads in a second, or 0 until that is measured
         self.test_seconds = 0.0  # that the last run of the tests before a task took
-        self.suspects: list[Suspect] = []  # where that run's failure may have its cause
         self._kept: tuple[object, PromptBuilder] | None = None
 
     @property

@@ -19,7 +19,6 @@ from workbench.context.context import Context
 from workbench.context.excerpts import Excerpts
 from workbench.context.ranking import Ranking
 from workbench.context.sources import Sources
-from workbench.context.suspects import Suspect, likeliest
 from workbench.events import Attachment, Reply, UserMessage
 from workbench.tools.tool import version
 from workbench.verify.project_tools import is_test
@@ -56,7 +55,6 @@ class Gathered:
     message: UserMessage
     short_list: Mapping[str, Piece]
     """By name, if the ranking is unsure and not all of the likely definitions could be shown."""
-    suspects: list[Suspect]
 
 
 def start_indexing(context: Context) -> None:
@@ -93,10 +91,7 @@ def gather(
             drawn = overview.project_map(context, sources, so_far, limit - _size(code))
     is_sure = ranking.files or ranking.named or told
     whole = replace(message, attachments=(*drawn, *state, *code, *told, *given))
-    short_list = _short_list(ranking, code) if code and not is_sure else {}
-    return Gathered(
-        whole, short_list, likeliest(ranking, failure.covered) if failure and told else []
-    )
+    return Gathered(whole, _short_list(ranking, code) if code and not is_sure else {})
 
 
 def excerpts(context: Context, path: str, about: str, limit: int) -> list[Attachment]:

@@ -37,7 +37,6 @@ class Ranking:
         self.uses: set[Piece] = set()  # which matter only for the line that uses a name
         self.blamed: set[str] = set()  # the files that a log points into
         self.tests: list[Piece] = []  # those that fail
-        self.frames: set[Piece] = set()  # those in their tracebacks
         self.picked: Piece | None = None  # by the model
 
     def best(self) -> list[Piece]:
@@ -131,7 +130,6 @@ class Ranking:
         self.tests = list(dict.fromkeys([*tests, *(p for p in frames if is_test(p.path))]))
         for piece in dict.fromkeys(p for p in frames if p not in self.tests):
             self.scores[piece] += _FRAME
-            self.frames.add(piece)
         seeds = self.tests[:_MAX_TESTS]
         self._spread(dict.fromkeys(seeds, _CALLED_BY_A_TEST / _CALLED / max(len(seeds), 1)))
         for path, lines in covered.items():
@@ -190,7 +188,6 @@ class Ranking:
             self.scores[piece] += score
         self.focus = other.focus | self.focus
         self.blamed |= other.blamed
-        self.frames |= other.frames
 
     def _called_by(self, caller: Piece) -> dict[Piece, float]:
         if len(caller.names) > _MAX_NAMESAKES:  # A list of exports calls nothing.

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from collections.abc import Collection
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Literal
@@ -21,7 +20,6 @@ from workbench.models.chat import Chunk, Ending, Fault, Request, ServerProblem
 MAX_CHARACTERS = 20_000_000
 _MAX_REPEATED_CALLS = 3
 _BUDGET_SLACK = 32  # tokens, so that a server that keeps the budget itself gets there first
-TOO_SLOW = "It was slow. If a function must change, send only that one, with replace_definition."
 
 Cut = Literal["limit", "circles", "retyping", "hurried", "invented", None]
 
@@ -37,14 +35,6 @@ class Attempt:
         return self.problem.fault if self.problem else None
 
 
-@dataclass(frozen=True, slots=True)
-class WriteLimit:
-    """How long a reply may go on once it has begun a code block, or an edit of these files."""
-
-    seconds: float
-    paths: Collection[str]
-
-
 class Streaming:
     def __init__(
         self,
@@ -52,9 +42,7 @@ class Streaming:
         emit: Listener,
         hurry: asyncio.Event,
         thinking_budget: int | None = None,
-        write_limit: WriteLimit | None = None,
     ) -> None:
-        self._write_limit, self._first_write = write_limit, math.inf
         self._context, self._emit, self._hurry = context, emit, hurry
         self._thinking_limit = thinking_budget + _BUDGET_SLACK if thinking_budget else math.inf
         self._reader = context.reader()
@@ -150,8 +138,6 @@ class Streaming:
                         self._prose.reset()
                         self._stale_prose.reset()
                         self._watch_code(text)
-                        if not thinking:
-                            self._watch_the_clock(path="")
                     elif self._prose.circles(text) or self._stale_prose.circles(text):
                         self._cut = "circles"
                     if thinking and (self._hurry.is_set() or self._chunks > self._thinking_limit):
@@ -164,8 +150,6 @@ class Streaming:
                         self._retyping.path += piece.text
                     else:
                         self._watch_code(piece.text, piece.tool == "write_to_file")
-                        if piece.parameter in ("content", "diff"):
-                            self._watch_the_clock(self._retyping.path.strip().removeprefix("./"))
                 case Rethought():
                     emit(Discarded())
                     emit(Prose(self._reader.parsed.thinking, thinking=True))
@@ -183,15 +167,6 @@ class Streaming:
             self._cut, self._advice = "retyping", retyping.advice(name)
         elif self._stale_code.circles(text):
             self._cut, self._advice = "circles", circling.TOLD_OF_A_CALL
-
-    def _watch_the_clock(self, path: str) -> None:
-        """A code block names no path."""
-        limit = self._write_limit
-        if not limit or (path and path not in limit.paths) or self._cut or self.ending:
-            return
-        self._first_write = min(self._first_write, now := time.monotonic())
-        if now - self._first_write > limit.seconds:
-            self._cut, self._advice = "retyping", TOO_SLOW
 
     def _count(self, call: Call) -> None:
         """Only a new call is progress: testing again after each edit is fine."""
