@@ -91,7 +91,10 @@ def make_app(project, server, monkeypatch):
             commands.controls.app.lines_in_hand -= 1
 
     def made(**options):
-        app = WorkbenchApp(Launch(project.root, config.load(project.root), server.url, **options))
+        loaded = config.load(project.root)
+        if "test" in options:  # as --test does
+            loaded.settings.test_command = options["test"]
+        app = WorkbenchApp(Launch(project.root, loaded, server.url, **options))
         app.lines_in_hand = 0
         return app
 
