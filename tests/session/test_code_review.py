@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.sealing import BROKEN, FIXED, UNITTEST, lay_out, needs_a_seal
+from tests.stand_in import MODEL
 from workbench.problem import Problem
 
 
@@ -58,6 +59,14 @@ async def test_uncommitted_work_has_its_new_files_and_is_read_in_parts(agent, se
     assert len(server.chats) > 2 and made.is_whole and len(made.findings) == 1
     assert all(sent.count(f"| {name}.txt has a line") == 900 for name in "ab")
     assert "build/out" not in sent and "pinned" not in sent and "uv.lock" in made.notes[0]
+
+
+async def test_a_guided_model_is_shown_no_code_but_the_change(agent, server, project, git):
+    server.models[MODEL].parameters = 10**9
+    project["shop.py"] = "PRICE = 5\n"
+    server.play(found())
+    assert (await review(agent)).is_whole
+    assert "PRICE = 5" in server.sent() and len(server.chats[-1]["messages"]) == 2
 
 
 async def test_a_known_secret_in_the_diff_is_masked(agent, server, project, git):

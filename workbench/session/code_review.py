@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from workbench.agent import trials
 from workbench.agent.job import Job
 from workbench.context import side_requests
-from workbench.context.prompt import attached
+from workbench.context.history import History
+from workbench.context.prompt import Style, attached
 from workbench.edits import diffs
 from workbench.events import Attachment, Event, Evidence, Token, Trial, Trying, UserMessage, Waiting
 from workbench.problem import Problem, explain
@@ -118,6 +119,9 @@ def _text(state: State | None, workspace: Workspace) -> str | None:
 async def read(job: Job, review: CodeReview, changed: Callable[[], None]) -> None:
     """Have the model read the change, in as many parts as its context needs."""
     context, timeline = job.context, job.timeline
+    if context.style.examples:  # A guided model would review the examples' code too.
+        context = context.afresh(History(), context.tools)
+        context.style = Style(brief=True)
 
     def hear(event: Event) -> None:
         if isinstance(event, Token):

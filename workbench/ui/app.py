@@ -111,8 +111,7 @@ class WorkbenchApp(App[None]):
             await asyncio.to_thread(import_module, name)  # keys echo meanwhile
         _ = self.commands
         gc.freeze()
-        # A collection holds up the keys, so keep the middle ones small and the full ones rare.
-        gc.set_threshold(10_000, 1, 100)
+        gc.set_threshold(10_000)  # a full collection holds up the keys, so make them rare
         gc.enable()
         await watcher.watch({themes.user_folder()}, lambda _: self._reload_theme())
 
