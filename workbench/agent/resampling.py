@@ -71,10 +71,10 @@ async def best(job: Job, reply: Reply, another: Another, aids: Sequence[Aid]) ->
             changes, why = await _changes(job, candidate, aids), ""
         except (Problem, OSError) as error:
             changes, why = [], explain(error)
-    return candidate if candidate is reply or await _is_the_task(job) else reply
+    return candidate if candidate is reply or await _user_wants_the_fix(job) else reply
 
 
-async def _is_the_task(job: Job) -> bool:
+async def _user_wants_the_fix(job: Job) -> bool:
     """A test may have been red all along, and its fix must not displace what the user wants."""
     if job.config.tests_must_pass:
         return True

@@ -100,11 +100,16 @@ class Coaching(Aid):
         """A model may write a file anew under another name, and leave the old one."""
         shown = self._context.history.messages[-1].shown_files
         names = [*shown, *sorted(touched)][:_MAX_COMPARED] if touched else []
-        files = await asyncio.to_thread(plain_texts, self._job.target.workspace, names)
-        for name, copy in product(sorted(files.keys() - touched), sorted(files.keys() & touched)):
+
+        def copies() -> list[tuple[str, str]]:
+            texts = plain_texts(self._job.target.workspace, names)
+            files = {name: text.strip() for name, text in texts.items()}
+            pairs = product(sorted(files.keys() - touched), sorted(files.keys() & touched))
+            return [(old, new) for old, new in pairs if files[old] and files[old] == files[new]]
+
+        for name, copy in await asyncio.to_thread(copies):
             question = f"Did the user ask to rename {name} to {copy}?"
-            is_a_copy = files[name].strip() and files[name].strip() == files[copy].strip()
-            if not is_a_copy or not self._claim(question):
+            if not self._claim(question):
                 continue
             if await side_requests.choose(self._context, question, ["yes", "no"]) == "yes":
                 return f"Delete {name}."

@@ -190,7 +190,8 @@ def _only_file(workspace: Workspace, block: fences.FencedBlock, known: list[str]
 def _defines_part_of(workspace: Workspace, block: fences.FencedBlock, name: str) -> bool:
     had = {d.name for d in syntax.definitions(name, _text(workspace, name) or "")}
     given = syntax.definitions(name, textwrap.dedent(block.code))
-    return any(d.name in had for d in given if not d.owner)  # Any class has an `__init__`.
+    # Methods do not count, since names such as `__init__` are in most files.
+    return any(d.name in had for d in given if not d.owner)
 
 
 def _text(workspace: Workspace, name: str) -> str | None:

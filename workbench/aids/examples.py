@@ -52,7 +52,7 @@ class Examples(Aid):
             last_word=DONE,
             examples=tuple(_turns(native)),
             reminder=() if native else _from_a_log(),
-            edit_examples=() if native else _as_turns(_addition(), _edit()),
+            edit_examples=() if native else _ending_in_done(_addition(), _edit()),
         )
 
     async def adopt(self) -> None:
@@ -114,12 +114,12 @@ def _from_a_log() -> tuple[Entry, ...]:
         "Line 2 has len(words), which is past the end, so I change it to -1.\n",
         _writes({"wib.py": _LAST.replace("len(words)", "-1")}),
     )
-    return _as_turns(log)
+    return _ending_in_done(log)
 
 
 def _edit() -> _Exchange:
-    """Shown SEARCH blocks as well, a model mixes the two forms and types each function twice."""
-    mended = _METHOD.replace("n - 1", "n").replace("[: n]", "[:n]")
+    """No example has a SEARCH block, since a model that sees both forms of edit mixes them."""
+    mended = _METHOD.replace("[: n - 1]", "[:n]")
     return _exchange(
         "Yub.trell leaves out the last one.",
         {
@@ -140,7 +140,7 @@ def _addition() -> _Exchange:
     )
 
 
-def _as_turns(*exchanges: _Exchange) -> tuple[Entry, ...]:
+def _ending_in_done(*exchanges: _Exchange) -> tuple[Entry, ...]:
     """Finishing in the same reply saves a request, in which the server may read it all again."""
     return tuple(
         entry for ask, reply in exchanges for entry in (ask, Reply("", (*reply.parts, f"\n{DONE}")))
@@ -184,11 +184,11 @@ def _turns(native: bool) -> list[Entry]:
     )
     if native:
         return [entry for shown in (create, fix, _edit()) for entry in _with_results(*shown)]
-    return [*_a_command(), *_as_turns(tidy, rename, create, insert, fix)]
+    return [*_a_command(), *_ending_in_done(tidy, rename, create, insert, fix)]
 
 
 def _a_command() -> list[Entry]:
-    """Without it, a model that is asked to run something makes up the output."""
+    """The other examples only write files, so this one shows a command and its result."""
     call = Call("example10", "execute_command", {"command": "make frob"})
     return [
         UserMessage("", "", "Run make frob."),

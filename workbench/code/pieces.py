@@ -89,7 +89,7 @@ class Source:
         return found
 
     def code_rows(self, lines: range) -> list[int]:
-        """Those that hold a name or a value, and so not only a comment, a string or brackets."""
+        """The lines in the range that hold more than a comment, a string or brackets."""
         rows: set[int] = set()
         stack = [self._tree] if self._tree else []
         while stack:

@@ -107,7 +107,10 @@ class Excerpts:
 def _heading(source: Source, piece: Piece) -> range:
     """The first run of code, which names a function and its parameters."""
     rows = source.code_rows(piece.lines)[:_HEADING] or [piece.lines.start]
-    return range(rows[0], rows[0] + sum(row == rows[0] + at for at, row in enumerate(rows)))
+    stop = rows[0]
+    while stop in rows:
+        stop += 1
+    return range(rows[0], stop)
 
 
 def _attached(source: Source, lines: range) -> Attachment:

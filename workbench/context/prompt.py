@@ -21,7 +21,7 @@ from workbench.models.active import ActiveModel
 from workbench.models.chat import Message, NativeCall, Request
 
 BULK = 300  # characters from which an output or argument is worth dropping
-_LONG_TO_RETYPE = 1500  # characters
+_LONG_CODE = 1500  # characters from which an attached file brings the examples of edits
 
 _ROLE = (
     "You are a pair programmer in the user's project, on {system} with {shell}. "
@@ -232,7 +232,7 @@ def attached(attachment: Attachment) -> str:
 
 
 def _is_long_code(given: Attachment) -> bool:
-    return bool(given.part or (given.seen and len(given.text) > _LONG_TO_RETYPE))
+    return bool(given.part or (given.seen and len(given.text) > _LONG_CODE))
 
 
 def is_bulky(call: Call) -> bool:

@@ -84,9 +84,10 @@ class _Body:
         """Where the body ends, if this closing tag is the call's own."""
         last, self._last = self._last, None
         plausible = last and (last.free or not self.nested_calls) and (ends_line or not last.inline)
-        between = "".join(self.pieces[last.at + 1 :]) if last and plausible else None
-        if between is not None and not bodies.elements(between)[1].strip():
-            return last
+        if last and plausible:
+            _, left_over = bodies.elements("".join(self.pieces[last.at + 1 :]))
+            if not left_over.strip():
+                return last
         if (
             not (self.fallback or self.nested_calls)
             and ends_line

@@ -29,8 +29,8 @@ def judge(runs: Comparison, needs: Needs) -> Judgement:
         or _tampered(runs)
         or _sealed_off(runs, needs)
         or _still_red(runs)
-        or _not_run_through(runs)
-        or _unvouched(runs)
+        or _incomplete_run(runs)
+        or _inconclusive_tests(runs)
         or _good(runs)
     )
     if judgement.kind == "broken":
@@ -195,7 +195,7 @@ def _still_red(runs: Comparison) -> Judgement | None:
     return None
 
 
-def _not_run_through(runs: Comparison) -> Judgement | None:
+def _incomplete_run(runs: Comparison) -> Judgement | None:
     """Whether the run as a whole failed to start, to find tests or to reach its end."""
     after, found = runs.after, runs.differences
     if after.code in _CANNOT_START and not after.cases:
@@ -220,7 +220,7 @@ def _not_run_through(runs: Comparison) -> Judgement | None:
     return None
 
 
-def _unvouched(runs: Comparison) -> Judgement | None:
+def _inconclusive_tests(runs: Comparison) -> Judgement | None:
     """Whether the tests that use the change are flaky, failing or skipped."""
     after, impact, idle = runs.after, runs.impact, _idle(runs)
     unsure = [case for test, case in runs.flaky.items() if test not in runs.failed_before]

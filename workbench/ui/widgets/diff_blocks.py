@@ -107,7 +107,8 @@ class DiffDisplay:
         shown: list[Block] = []
         expected = 0
         for number, hunk in self.diff.walk(self.context if self.diff.hunks else 0):
-            if hunk.old.start == expected + 1 and self.context:  # It takes a row either way.
+            # One unchanged line is shown, since a note that it is left out would take its row.
+            if hunk.old.start == expected + 1 and self.context:
                 old, new = (range(side.start - 1, side.start) for side in (hunk.old, hunk.new))
                 shown += self._rows(None, diffs.Hunk(old, new), "both", 1)
             elif hunk.old.start > expected:
