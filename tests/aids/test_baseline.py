@@ -100,3 +100,21 @@ async def test_what_only_a_failing_test_runs_is_found_though_nothing_names_it(
     )
     await agent.do("Rot.", test_command=COMMAND)
     assert "x + 177" in server.sent(0) and "x + 3\n" not in server.sent(0)
+
+
+async def test_the_test_is_shown_up_to_the_end_of_its_failing_statement(agent, server, project):
+    lead = "".join(f"        long_{n} = [\n            {'9' * 70},\n        ]\n" for n in range(9))
+    failing = 'self.assertEqual(\n            initials("ada"),\n            "A",\n        )\n'
+    project["test_helpers.py"] = TESTS.partition('        name = "ada"')[0] + (
+        f"{lead}        {failing}        never_run = 1\n"
+    )
+    await agent.do("Es ist rot.", test_command=COMMAND)
+    excerpt = last_said(server, 0).partition("The tests fail:\n```\n")[2].partition("\n\n")[0]
+    assert excerpt.startswith("long_6 = [") and excerpt.endswith('    "A",\n)')
+
+
+async def test_code_that_does_not_load_comes_without_the_tests_imports(agent, server, project):
+    project["names.py"] = f'{FIXED}\n\ndef join(gap="a" - "b"):\n    return gap\n'
+    await agent.do("Es ist rot.", test_command=COMMAND)
+    told = last_said(server, 0)
+    assert 'Line 5, in join, is: def join(gap="a" - "b"):' in told and "cents" not in told

@@ -199,3 +199,20 @@ async def test_a_class_in_a_block_goes_to_the_file_that_has_it(agent, server, pr
     server.play("So:\n" + fenced(box.format("Kiln", 2)), answer("change"))
     await agent.do("@a.py @b.py: hotter")
     assert (project["a.py"], project["b.py"]) == (box.format("Oven", 1), box.format("Kiln", 2))
+
+
+@pytest.mark.parametrize("task", ["Fix src/oven/kiln.py.", "Fix kiln.py."])
+@pytest.mark.parametrize("lead", ["", "kiln.py:\n", "Here is `oven/kiln.py` as it should be:\n"])
+async def test_a_short_name_stands_for_the_file_that_was_shown(agent, server, project, task, lead):
+    project["src/oven/kiln.py"] = KILN
+    server.play(lead + fenced("def cool():\n    return 3\n"), answer("change"))
+    await agent.do(task)
+    assert [review.proposal.path for review in agent.reviews] == ["src/oven/kiln.py"]
+    assert project["src/oven/kiln.py"] == KILN.replace("2", "3")
+
+
+async def test_a_call_with_a_short_name_is_told_the_whole_one(agent, server, project):
+    project["src/oven/kiln.py"] = KILN
+    server.play(edit("kiln.py", "2", "3"))
+    await agent.do("Fix kiln.py.")
+    assert not agent.reviews and "Do you mean src/oven/kiln.py?" in last_said(server, 1)

@@ -20,7 +20,8 @@ FILLER = "".join(f"@wraps\ndef step_{n}(items):\n    return items[{n}]\n\n" for 
 )
 def test_the_pieces_give_the_tree_of_the_whole(text):
     whole = ast.dump(ast.parse(text), include_attributes=True)
-    assert ast.dump(python_pieces.parse(text), include_attributes=True) == whole
+    joined = [node for piece in python_pieces.each(ast.parse, text) for node in piece.body]
+    assert ast.dump(ast.Module(joined, []), include_attributes=True) == whole
 
 
 def test_a_long_file_is_read_in_several_pieces():

@@ -90,6 +90,12 @@ async def test_nodes_runner_tells_suspects_by_test_file(bench):
     assert lines[2] == 1 > lines.get(1, 0)
 
 
+def test_faults_are_told_whole_or_counted():
+    cases = {f"t{n}": test_runs.Case(f"t{n}", "failed", message=f"{n}" * 150) for n in range(4)}
+    told = test_runs.TestRun(1, "", cases).brief(400).split("\n")
+    assert told == [f"t0 failed: {'0' * 150}", f"t1 failed: {'1' * 150}", "And 2 more failed."]
+
+
 def test_of_a_tap_log_only_the_failures_are_told():
     failure = "not ok 7 sums\n  ---\n  expected: 5\n  actual: -1\n  stack: |-\n    at x\n  ...\n"
     log = "ok 1 no error\n" * 300 + failure + "not ok 8 later # TODO\n" + "ok 9 fine\n" * 300

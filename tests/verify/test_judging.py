@@ -280,6 +280,7 @@ async def test_the_model_hears_of_one_fault_once_with_its_frame(bench):
     assert verdict.for_the_model(1500).split("\n") == [
         "Your change makes tests fail.",
         "test_again, test_sum failed at calc.py:2: ZeroDivisionError: division by zero",
+        "Line 2, in add, is: return a / 0",
     ]
     text, first = verdict.in_full(32_000)
     assert "test_again" in text.split("\n")[first] and first > 3

@@ -15,7 +15,14 @@ PYTHON = {
     "main.py": "from shop.tax import RATE\n",
 }
 SCRIPTS = {"tax.js": "export const rate = 1;\n", "main.js": "import { rate } from './tax.js';\n"}
+LONG = "".join(f"def step_{n}(größe):\n    return größe + {n}\n\n\n" for n in range(1500))
 FAULTS = [
+    ({}, {"a.py": f"{LONG}step_1(höhe)\n"}, "a.py:6001: undefined name 'höhe'"),
+    (
+        PYTHON,
+        {"main.py": f"from shop import tax\n\n\n{LONG}tax.RATE + tax.FEE\n"},
+        "main.py:6004: shop/tax.py has no FEE",
+    ),
     (
         {"a.py": "print(old)\n"},
         {"a.py": "x = 1\nprint(old, new)\n"},

@@ -24,7 +24,7 @@ from workbench.problem import Problem
 from workbench.review.proposals import Edit
 from workbench.tools.tool import ToolAccess
 from workbench.workspace import textfile
-from workbench.workspace.paths import Workspace
+from workbench.workspace.paths import Workspace, ending_in
 
 _ORIGIN = "This was a code block in the reply, which the model meant as a change."
 _NO_PLACE = (
@@ -103,20 +103,20 @@ class CodeBlocks(Aid):
         """The blocks that are for some file, and are no mere quotation of it."""
         workspace, history = self._job.target.workspace, self._context.history
         blocks = fences.read(lines)
-        labelled = {block: name for block in blocks if (name := fences.label(block))}
+        labelled = {b: self._in_full(name) for b in blocks if (name := fences.label(b))}
         if not labelled and (awaited := self._plan.awaited):
             # A block with no language may be a command within a readme.
             labelled = {b: awaited for b in blocks if b.language and fences.fits(b, awaited)}
         for block in blocks:  # A new file may be named in a sentence, or in a heading further up.
-            name = "" if block in labelled else fences.announced(block)
+            name = "" if block in labelled else self._in_full(fences.announced(block))
             if name and name not in labelled.values() and _text(workspace, name) is None:
                 labelled[block] = name
         shown = [view.name for view in shown_files.every(history) if not view.written]
-        known = [*task_names.file_names(history.task_text), *shown]
+        known = [*map(self._in_full, task_names.file_names(history.task_text)), *shown]
         meant = labelled or {
             b: name
             for b in blocks
-            if (b.language or b.is_an_edit) and (name := _only_file(workspace, b, known))
+            if (b.language or b.is_an_edit) and (name := self._only_file(b, known))
         }
         found = [
             _Candidate(
@@ -136,6 +136,27 @@ class CodeBlocks(Aid):
             else candidate
             for candidate, own in zip(found, targets, strict=True)
         ]
+
+    def _in_full(self, name: str) -> str:
+        """Prose calls a file by the end of its path. That is no new file at the project's top."""
+        found = ending_in(name, self._context.history.seen)
+        is_as_written = name == self._plan.awaited or len(found) != 1
+        if is_as_written or _text(self._job.target.workspace, name) is not None:
+            return name
+        return found[0]
+
+    def _only_file(self, block: fences.FencedBlock, known: list[str]) -> str:
+        """The one file, of those named above the block or else in the task, that it is for."""
+        workspace = self._job.target.workspace
+        above = [name for name in task_names.file_names(block.lead) if fences.fits(block, name)]
+        names = dict.fromkeys([*map(self._in_full, above)] or known)
+        fitting = [name for name in names if fences.fits(block, name)]
+        if len(fitting) > 1 and (sought := fences.SEARCH.search(block.code)):
+            fitting = [n for n in fitting if sought[1].strip() in (_text(workspace, n) or "")]
+        elif len(fitting) > 1:
+            defining = [name for name in fitting if _defines_part_of(workspace, block, name)]
+            fitting = defining or [name for name in fitting if _text(workspace, name) is None]
+        return fitting[0] if len(fitting) == 1 else ""
 
     async def _are_meant(self, reply: Reply, found: list[_Candidate]) -> bool:
         """Only the model can tell a change from an illustration, so it is asked unless it said."""
@@ -171,20 +192,6 @@ def _targets(candidate: _Candidate) -> set[tuple[str, ...]]:
     found = syntax.definitions(name, textwrap.dedent(call.arguments["content"]))
     owners = {d.owner for d in found}
     return {(name, d.name) for d in found if d.name not in owners}
-
-
-def _only_file(workspace: Workspace, block: fences.FencedBlock, known: list[str]) -> str:
-    """The one file, of those named above the block or else in the task, that it could be for."""
-    names = [
-        name for name in task_names.file_names(block.lead) if fences.fits(block, name)
-    ] or known
-    fitting = [name for name in dict.fromkeys(names) if fences.fits(block, name)]
-    if len(fitting) > 1 and (sought := fences.SEARCH.search(block.code)):
-        fitting = [name for name in fitting if sought[1].strip() in (_text(workspace, name) or "")]
-    elif len(fitting) > 1:
-        defining = [name for name in fitting if _defines_part_of(workspace, block, name)]
-        fitting = defining or [name for name in fitting if _text(workspace, name) is None]
-    return fitting[0] if len(fitting) == 1 else ""
 
 
 def _defines_part_of(workspace: Workspace, block: fences.FencedBlock, name: str) -> bool:

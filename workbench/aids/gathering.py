@@ -15,7 +15,6 @@ from workbench.events import UserMessage, Waiting
 from workbench.problem import Problem
 from workbench.verify.project_tools import is_test
 
-_LOG_BYTES = 700
 _SLOW_SECONDS = 8
 _TASK_LETTERS = 1500
 _WHICH = "Which function must be read first for this?"
@@ -67,7 +66,7 @@ class Gathering(Aid):
             run = await checks.quick_run(self._job)
             self._context.test_seconds = time.monotonic() - start
             if run and not run.ok:
-                return gathering.Failure(run.brief(_LOG_BYTES), run.output, run.failing)
+                return gathering.Failure(run)
         return None
 
     async def _with_coverage(self, failure: gathering.Failure) -> gathering.Failure:

@@ -72,6 +72,15 @@ class Source:
     def piece_at(self, line: int) -> Piece | None:
         return next((piece for piece in self.pieces if line in piece.lines), None)
 
+    def statement_at(self, line: int) -> range:
+        """The lines of the innermost statement that the line is part of."""
+        found = one = range(line, line + 1)
+        node = self._tree
+        while node and (node := next(_overlapping(node, one), None)):
+            if node.type.endswith(("statement", "declaration")):
+                found = range(node.start_point[0], node.end_point[0] + 1)
+        return found
+
     def members_of(self, piece: Piece) -> list[Piece]:
         """The methods of a class, from the piece that opens it."""
         owner = piece.names[:1] if not piece.is_definition else ()

@@ -1,6 +1,5 @@
 """Reading Python a piece at a time. Its parser holds up all other threads, and so the screen."""
 
-import ast
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -20,10 +19,6 @@ def each(read: Callable[[str], T], text: str) -> list[T]:
             return [read(piece) for piece in _pieces(text)]
         except SyntaxError:  # a cut can fall inside a string, so only the whole can tell
             return [read(text)]
-
-
-def parse(text: str) -> ast.Module:
-    return ast.Module([node for piece in each(ast.parse, text) for node in piece.body], [])
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ import logging
 import re
 import sqlite3
 import textwrap
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from workbench.code import index, syntax
-from workbench.code.pieces import Piece
+from workbench.code.pieces import Piece, Source
 from workbench.context import overview, shown_files, task_names
 from workbench.context.context import Context
 from workbench.context.excerpts import Excerpts
@@ -22,6 +22,7 @@ from workbench.context.sources import Sources
 from workbench.events import Attachment, Reply, UserMessage
 from workbench.tools.tool import version
 from workbench.verify.project_tools import is_test
+from workbench.verify.test_runs import TestRun
 from workbench.workspace.tree import Walk
 
 # Reading the prompt is what the user waits for. So a message usually brings about
@@ -33,7 +34,8 @@ _NAMED_FILES_FACTOR = 2  # The user asked for these, so they are worth a longer 
 _DENSE = 1.5  # A log takes this many times the tokens of as many bytes of code.
 _WORTH_SHOWING, _LIKELY = 0.3, 0.6  # of the best score
 _TINY_PROJECT, _FEW_ENTRIES = 3, 60  # files
-_TEST_LINES = 14
+_TEST_LINES, _TEST_LETTERS = 14, 800
+_LOG_BYTES = 700
 _SHORT_LIST = 16  # definitions
 # The first token waits for the index. What is not read by then is left to the indexer.
 _WALK_SECONDS, _READ_SECONDS = 0.6, 1.5
@@ -43,9 +45,7 @@ _WALK_SECONDS, _READ_SECONDS = 0.6, 1.5
 class Failure:
     """A run of the tests before the task."""
 
-    brief: str
-    output: str
-    tests: Collection[str]
+    run: TestRun
     covered: Mapping[str, Mapping[int, float]] = field(default_factory=dict)
     """By file and line, from 0 to 1: how far failing tests run it and passing ones do not."""
 
@@ -144,8 +144,13 @@ def _told(
     context: Context, message: UserMessage, ranking: Ranking, failure: Failure
 ) -> list[Attachment]:
     """The failure, unless the message is about something else. Its code joins the ranking."""
-    traced = Ranking(ranking.sources)
-    traced.follow(f"{failure.brief}\n{failure.output}", failure.tests, failure.covered)
+    run, traced = failure.run, Ranking(ranking.sources)
+    brief, failed = run.brief(_LOG_BYTES), [case for case in run.cases.values() if case.failed]
+    if failed and all(c.whole and c.path and not is_test(c.path) for c in failed):
+        traced.follow(brief, (), {})  # The code does not load, so no test has had a part in it.
+        traced.tests.clear()
+    else:
+        traced.follow(f"{brief}\n{run.output}", run.failing, failure.covered)
     if not traced.tests and not traced.blamed:  # The command itself is broken.
         return []
     reached = {*traced.tests, *traced.scores}
@@ -154,20 +159,33 @@ def _told(
     is_pointed = files or ranking.named or task_names.file_names(message.text)
     if is_pointed and paths.isdisjoint(files) and reached.isdisjoint(ranking.named):
         return []
-    test = ""
-    for piece in traced.tests[:1]:
-        source = ranking.sources.loaded[piece.path]
-        line = traced.focus.get(piece, piece.lines.start)
-        start = max(piece.lines.start, line + 3 - _TEST_LINES)
-        lines = range(start, min(start + _TEST_LINES, piece.lines.stop))
-        test = textwrap.dedent(source.text_of(lines))[:800].rstrip() + "\n\n"
-    told = Attachment("The tests fail", test + failure.brief, kind="failure")
+    test = "".join(
+        _up_to_the_failure(ranking.sources.loaded[piece.path], piece, traced.focus.get(piece))
+        for piece in traced.tests[:1]
+    )
+    told = Attachment("The tests fail", test + brief, kind="failure")
     if not is_pointed and told in shown_files.attachments(context.history):
         return []  # The model has heard of it, and the user has moved on.
-    traced.look_up_failure(failure.brief)
-    traced.match(" ".join([*sorted(failure.tests)[:20], test, failure.brief]), weight=0.7)
+    traced.look_up_failure(brief)
+    traced.match(" ".join([*sorted(run.failing)[:20], test, brief]), weight=0.7)
     ranking.absorb(traced)
     return [told]
+
+
+def _up_to_the_failure(source: Source, test: Piece, line: int | None) -> str:
+    """What follows the failing statement never ran, and would pass for the cause."""
+    start = test.lines.start
+    if line is None:
+        line, stop = start, min(start + _TEST_LINES, test.lines.stop)
+    else:
+        stop = min(source.statement_at(line).stop, line + _TEST_LINES)
+    start = max(start, stop - _TEST_LINES)
+    while start < line and len(source.text_of(range(start, stop))) > _TEST_LETTERS:
+        start += 1
+    if (first := source.statement_at(start)).start < start and first.stop <= line:
+        start = first.stop
+    text = textwrap.dedent(source.text_of(range(start, stop)))
+    return text[:_TEST_LETTERS].strip("\n") + "\n\n"
 
 
 def _match_words(

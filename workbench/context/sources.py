@@ -9,7 +9,7 @@ from workbench.code.index import Index
 from workbench.code.pieces import Piece, Source
 from workbench.context.mentions import readable
 from workbench.problem import Problem
-from workbench.workspace.paths import Workspace
+from workbench.workspace.paths import Workspace, ending_in
 
 _FILES_FOR_A_NAME = 8
 # The first token waits for the search, so it reads only so much of a large project.
@@ -76,8 +76,7 @@ class Sources:
                     return self._workspace.admit(tail)
         if "." not in parts[-1][1:]:
             return None
-        ending = "/" + path.lstrip("./")
-        matches = [name for name in self.names if name.endswith(ending)]
+        matches = ending_in(path.lstrip("./"), self.names)
         return matches[0] if len(matches) == 1 else None
 
     def _searchable(self, path: str) -> str:

@@ -18,12 +18,11 @@ def completed(path: str, text: str, old: str, modules: dict[str, str]) -> str:
     try:
         if not (missing := _undefined(_scopes(path, text))):
             return text
-        tree = python_pieces.parse(text)
+        dotted = {name for owners in python_pieces.each(_owners, text) for name in owners}
     except (SyntaxError, ValueError, RecursionError):
         return text
     if "import *" in text:
         return text
-    dotted = {ast.unparse(n.value) for n in ast.walk(tree) if isinstance(n, ast.Attribute)}
     beside = {
         PurePosixPath(other).stem: {d.name for d in syntax.definitions(other, code) if not d.owner}
         for other, code in modules.items()
@@ -37,6 +36,11 @@ def completed(path: str, text: str, old: str, modules: dict[str, str]) -> str:
         elif len(homes) == 1 and len(PurePosixPath(path).parts) == 1:  # so it is in no package
             imports.append(f"from {homes[0]} import {name}")
     return snippets.with_imports(text, imports)
+
+
+def _owners(piece: str) -> set[str]:
+    nodes = ast.walk(ast.parse(piece))
+    return {ast.unparse(node.value) for node in nodes if isinstance(node, ast.Attribute)}
 
 
 def _scopes(path: str, text: str) -> list[symtable.SymbolTable]:

@@ -9,7 +9,7 @@ from workbench.shell import output
 from workbench.shell.processes import Process
 from workbench.tools.tool import Arguments, Part, Result, Tool, ToolAccess, number, version, within
 from workbench.workspace import notebooks, textfile
-from workbench.workspace.paths import is_secret
+from workbench.workspace.paths import ending_in, is_secret
 
 JOB_PREFIX = "job:"
 _JOB = re.compile(rf"{JOB_PREFIX}(\d{{1,6}})")
@@ -71,10 +71,16 @@ def kept_output(path: str, access: ToolAccess) -> str | None:
     return None
 
 
+def absent(access: ToolAccess, name: str, next_step: str) -> Problem:
+    """A model may leave out the folders of a file that it was shown."""
+    meant = " or ".join(ending_in(name, access.seen)[:4])
+    return Problem(f"{name} does not exist. {f'Do you mean {meant}?' if meant else next_step}")
+
+
 def existing(access: ToolAccess, name: str) -> str:
     text = access.text(name)
     if text is None:
-        raise Problem(f"{name} does not exist. Find the file with list_files or search_files.")
+        raise absent(access, name, "Find the file with list_files or search_files.")
     return text
 
 

@@ -4,6 +4,7 @@ from workbench.edits import search_replace
 from workbench.problem import Problem
 from workbench.review.proposals import Edit
 from workbench.tools import new_content
+from workbench.tools.read_file import absent
 from workbench.tools.tool import Arguments, Tool, ToolAccess
 
 
@@ -12,7 +13,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Edit:
     before, pairs = access.text(name), _pairs(arguments)
     creates = pairs and not pairs[0].old  # as other agents' edit tools do
     if before is None and not creates:
-        raise Problem(f"{name} does not exist. Create it with write_to_file.")
+        raise absent(access, name, "Create it with write_to_file.")
     with new_content.hints_on_a_miss(name):
         if pairs:
             edited = search_replace.apply_pairs(before or "", pairs)

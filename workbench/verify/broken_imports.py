@@ -1,14 +1,11 @@
 """What a change across files has left half done: imports of what is not there."""
 
-import ast
 import posixpath
 import re
-import warnings
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
-from workbench.code import python_pieces, syntax
+from workbench.code import python_names, syntax
 from workbench.verify.findings import Finding
 from workbench.verify.impact import module_name, words
 from workbench.verify.project_files import ProjectFiles, folders_above, within
@@ -104,36 +101,14 @@ def _may_have_lost(name: str, before: ProjectFiles, after: ProjectFiles) -> bool
     return not set(old.split("\n")) <= set(new.split("\n"))
 
 
-def _parsed(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return python_pieces.parse(text) if len(text) <= syntax.MAX_CHARACTERS else None
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-
-
-@lru_cache(maxsize=64)
 def _python_names(text: str) -> set[str] | None:
     """All that a module binds at its top. None if that cannot be told."""
-    if _DYNAMIC_PYTHON.search(text) or not (tree := _parsed(text)):
-        return None
-    names = {name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names}
-    stack: list[ast.AST] = [tree]
-    while stack:
-        match node := stack.pop():
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                names.add(node.name)
-            case ast.alias():
-                names.add(node.asname or node.name.partition(".")[0])
-            case ast.Name(ctx=ast.Store()):
-                names.add(node.id)
-            case _:
-                stack += ast.iter_child_nodes(node)
-    return names
+    names = None if _DYNAMIC_PYTHON.search(text) else python_names.read(text)
+    return names.top if names else None
 
 
 def _python_imports(files: _Files, importer: str) -> Iterator[_Import]:
-    if not (tree := _parsed(files.text(importer))):
+    if not (names := python_names.read(files.text(importer))):
         return
     above = folders_above(importer)
     tops = [up for up in above if within(up, "__init__.py") not in files.names or up == "."]
@@ -147,35 +122,14 @@ def _python_imports(files: _Files, importer: str) -> Iterator[_Import]:
                     return name
         return ""
 
-    nodes = list(ast.walk(tree))
-    # Code in a `try` may expect its import to fail.
-    tried = (
-        part for node in nodes if isinstance(node, ast.Try) and node.handlers for part in node.body
-    )
-    guarded = {inner for part in tried for inner in ast.walk(part)}
-    modules: dict[str, str] = {}  # by the name that this file knows each by
-    for node in (node for node in nodes if node not in guarded):
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                modules[alias.asname or alias.name] = alias.name
-                yield _Import(node.lineno, locate(alias.name), alias.name)
-        elif isinstance(node, ast.ImportFrom):
-            module = "." * node.level + (node.module or "")
-            for alias in node.names:
-                inner = f"{module}.{alias.name}" if node.module else module + alias.name
-                modules[alias.asname or alias.name] = inner
-                yield _Import(node.lineno, locate(module), module, alias.name.strip("*"))
-    rebound = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    rebound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    uses = [node for node in nodes if isinstance(node, ast.Attribute) and node not in guarded]
-    rebound |= {node.attr for node in uses if not isinstance(node.ctx, ast.Load)}
-    for use in uses:
-        name = use.value.id if isinstance(use.value, ast.Name) else ""
-        source = locate(modules[name]) if name in modules else ""
-        # In a package, a function often takes the name of the module that defines it.
-        is_shadowed = source and name in (_python_names(files.text(source)) or ())
-        if source and rebound.isdisjoint((name, use.attr)) and not is_shadowed:
-            yield _Import(use.lineno, source, modules[name], use.attr)
+    for one in names.imports:
+        yield _Import(one.line, locate(one.module), one.module, one.name)
+    sources = {name: source for name, module in names.modules.items() if (source := locate(module))}
+    # In a package, a function often takes the name of the module that defines it.
+    modules = {n for n in sources if n not in (_python_names(files.text(sources[n])) or ())}
+    for line, owner, attribute in names.attributes:
+        if owner in modules and names.assigned.isdisjoint((owner, attribute)):
+            yield _Import(line, sources[owner], names.modules[owner], attribute)
 
 
 def _script_imports(files: _Files, importer: str) -> Iterator[_Import]:

@@ -44,7 +44,7 @@ def needed(files: ProjectFiles, seal: Seal, said: str, case: Case | None) -> Ope
 
 
 def _sources(case: Case, files: ProjectFiles) -> Iterator[str]:
-    yield from filter(None, (case.file, case.place.rpartition(":")[0]))
+    yield from filter(None, (case.file, case.path))
     if case.file.endswith(".py"):
         yield from (within(folder, "conftest.py") for folder in folders_above(case.file))
     if not case.file and (function := re.match(r"\w+", case.name)):

@@ -2,12 +2,11 @@
 
 import json
 import re
-import warnings
 from collections.abc import Sequence
 
-from workbench.code import python_pieces, syntax
+from workbench.code import syntax
 from workbench.edits import diffs
-from workbench.verify import broken_imports
+from workbench.verify import broken_imports, undefined_names
 from workbench.verify.findings import Finding, new_among
 from workbench.verify.project_files import ProjectFiles, text_of
 from workbench.verify.test_runs import Lines
@@ -116,20 +115,7 @@ def _notebook_fault(text: str) -> str:
 def _undefined_names(name: str, text: str) -> list[Finding]:
     if not name.endswith(".py") or len(text) > syntax.MAX_CHARACTERS:
         return []
-    from pyflakes import checker, messages
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            said = checker.Checker(python_pieces.parse(text), name).messages
-    except (SyntaxError, ValueError, RecursionError):  # It is newer than the Python that runs us.
-        return []
-    rows = text.split("\n")
-    return [
-        Finding(name, one.lineno, one.message % one.message_args, "names")
-        for one in said
-        if isinstance(one, messages.UndefinedName | messages.UndefinedLocal)
-        if "noqa" not in rows[min(one.lineno, len(rows)) - 1]
-    ]
+    return [Finding(name, *found, "names") for found in undefined_names.find(name, text)]
 
 
 def _undeclared(name: str, old: str, new: str) -> list[Finding]:

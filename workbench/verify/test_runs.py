@@ -13,7 +13,7 @@ from workbench.visible import one_line
 Lines = dict[str, set[int]]  # by path
 Outcome = Literal["passed", "failed", "skipped", "running"]
 
-_FAULTS_TOLD = 5
+_FAULTS_TOLD, _COUNT_BYTES = 5, 30
 _A_LITTLE_SUSPECT = 0.25
 _MESSAGE_LINES = 8
 
@@ -28,11 +28,17 @@ class Case:
     message: str = ""
     place: str = ""  # the innermost frame in the project, as path:line
     whole: bool = False
+    quoted: str = field(default="", compare=False)  # the line of that frame, and its function
 
     @property
     def name(self) -> str:
         head, bracket, parameters = self.id.partition("[")
         return head.rpartition("::")[2] + bracket + parameters
+
+    @property
+    def path(self) -> str:
+        """The file of its frame."""
+        return self.place.rpartition(":")[0]
 
     @property
     def failed(self) -> bool:
@@ -122,22 +128,26 @@ class TestRun:
 
     def brief(self, limit: int, cases: Iterable[Case] | None = None) -> str:
         """Each fault once, with its tests and its frame. With no such tests, the output's gist."""
-        faults: dict[tuple[str, str], list[str]] = {}
+        faults: dict[str, list[str]] = {}
         given = list(self.cases.values() if cases is None else cases)
         for case in given if self.cases else _tap_failures(self.output):
             if case.failed:
-                lines = [line.rstrip()[:200] for line in case.message.split("\n") if line.strip()]
-                message = "\n".join(lines[:_MESSAGE_LINES]) or case.reason
-                faults.setdefault((message, case.place), []).append(case.name)
-        told = [
-            f"{listed(names)} failed{place and f' at {place}'}: {message}"
-            for (message, place), names in list(faults.items())[:_FAULTS_TOLD]
-        ]
-        if untold := sum(map(len, list(faults.values())[_FAULTS_TOLD:])):
+                faults.setdefault(_fault(case), []).append(case.name)
+        told = [f"{listed(names)} {fault}" for fault, names in faults.items()][:_FAULTS_TOLD]
+        # A fault that is cut in the middle tells less than a count does.
+        while told[1:] and len("\n".join(told).encode()) > limit - _COUNT_BYTES:
+            told.pop()
+        if untold := sum(map(len, list(faults.values())[len(told) :])):
             told.append(f"And {untold} more failed.")
         short = Output()
         short.add("\n".join(told) or re.sub(r"([=_-])\1{3,}", r"\1\1\1", self.output))
         return short.digest(limit).strip()
+
+
+def _fault(case: Case) -> str:
+    lines = [line.rstrip()[:200] for line in case.message.split("\n") if line.strip()]
+    message = "\n".join(lines[:_MESSAGE_LINES]) or case.reason
+    return f"failed{case.place and f' at {case.place}'}: {message}\n{case.quoted}".rstrip()
 
 
 def _tap_failures(output: str) -> Iterator[Case]:

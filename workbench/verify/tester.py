@@ -13,8 +13,8 @@ from pathlib import Path
 from workbench.sandbox.seal import Seal
 from workbench.sandbox.views import ScratchView, remove_tree
 from workbench.threads import uninterrupted
-from workbench.verify import linters, project_files, runners
-from workbench.verify.project_files import Stamps
+from workbench.verify import frames, linters, project_files, runners
+from workbench.verify.project_files import ProjectFiles, Stamps
 from workbench.verify.reports import Reports
 from workbench.verify.runners import TestRequest
 from workbench.verify.test_runs import TestRun
@@ -76,7 +76,7 @@ class Tester:
             ran = await linters.run_whole(self._seal, view, command, seconds)
             reports = Reports(folder, [view.inside, view.root], request.watched)
             run = await uninterrupted(asyncio.to_thread(reports.read, *ran))
-        run = replace(run, seconds=time.monotonic() - started)
+        run = await self._quoted(replace(run, seconds=time.monotonic() - started), changes)
         if not request.is_whole:
             return run.as_a_part()
         self.seconds = run.seconds
@@ -94,10 +94,14 @@ class Tester:
             reports = Reports(folder, [self._seal.workspace.root], request.watched)
             started = time.monotonic()
             read = await asyncio.to_thread(reports.read, *await run(command))
-            read = replace(read, seconds=time.monotonic() - started)
+            read = await self._quoted(replace(read, seconds=time.monotonic() - started), ())
             return read if request.is_whole else read.as_a_part()
         finally:
             await uninterrupted(asyncio.to_thread(remove_tree, temporary))
+
+    async def _quoted(self, run: TestRun, changes: Sequence[Change]) -> TestRun:
+        files = ProjectFiles(self._seal.workspace, (), changes)
+        return await asyncio.to_thread(frames.with_quotes, run, files)
 
     def kept(self, command: str, stamps: Stamps, changes: Sequence[Change]) -> TestRun | None:
         """An earlier whole run of the very files that these changes would give."""

@@ -32,6 +32,11 @@ def is_secret(name: str) -> bool:
     return _SECRET.search(name) is not None
 
 
+def ending_in(tail: str, names: Iterable[str]) -> list[str]:
+    """The files that a name could stand for, if it leaves out the first folders."""
+    return [name for name in names if name.endswith(f"/{tail}")]
+
+
 class Buffers:
     """An editor's unsaved text, of which a terminal has none. These may block: use a thread."""
 

@@ -79,6 +79,17 @@ def fault(error, traceback):
     return {"message": words if is_plain else f"{type(error).__name__}: {words}", "place": place}
 
 
+def _failed_import(error):
+    """The same for a module that unittest could not load. It keeps only the traceback's text."""
+    import re
+
+    text = str(error).rstrip()
+    frames = re.findall(r'(?m)^  File "(.+)", line (\d+)', text)
+    places = [f"{relative(path)}:{line}" for path, line in frames if relative(path)]
+    words = re.split(r"(?m)^  .*\n", text)[-1]
+    return {"message": words[:2000], "place": places[-1] if places else ""}
+
+
 def _flush():
     lines = {}
     while _hits:
@@ -206,6 +217,8 @@ def _listen(result):
     def fail(test, error):
         if not state:  # The set-up of a class or a module failed.
             end(test.id(), "", "failed", whole=True, **fault(*error[1:]))
+        elif type(test).__name__ == "_FailedTest":
+            state.update(outcome="failed", **_failed_import(error[1]))
         elif state["outcome"] != "failed":
             state.update(outcome="failed", **fault(*error[1:]))
 
