@@ -57,6 +57,67 @@ TASKS = [
         "f(0, 5), f(10, 5), f(11, 5)",
         "0, 2, 3",
     ),
+    _task(
+        "middle",
+        "(text): the middle letter, or the two middle ones.",
+        "f('abc'), f('abcd')",
+        "'b', 'bc'",
+    ),
+    _task(
+        "vowels", "(text) that counts a, e, i, o and u in either case.", "f('Area'), f('')", "3, 0"
+    ),
+    _task(
+        "rotate",
+        "(items, n) that moves the first n items to the end.",
+        "f([1, 2, 3], 1), f([1, 2, 3], 0)",
+        "[2, 3, 1], [1, 2, 3]",
+    ),
+    _task(
+        "once",
+        "(items): the items that occur only once, in order.",
+        "f([3, 1, 3, 2]), f([])",
+        "[1, 2], []",
+    ),
+    _task("digit_sum", "(n), which ignores the sign of n.", "f(-123), f(0), f(99)", "6, 0, 18"),
+    _task(
+        "gaps",
+        "(numbers): each number minus the one before it.",
+        "f([1, 4, 2]), f([5])",
+        "[3, -2], []",
+    ),
+    _task(
+        "snake",
+        "(name): 'userId' gives 'user_id'.",
+        "f('maxRowCount'), f('x')",
+        "'max_row_count', 'x'",
+    ),
+    _task(
+        "median", "(numbers), which need not be sorted.", "f([3, 1, 2]), f([4, 1, 2, 3])", "2, 2.5"
+    ),
+    _task(
+        "zip_up",
+        "(a, b) that alternates two lists, then adds what is left.",
+        "f([1, 2, 3], [9]), f([], [1])",
+        "[1, 9, 2, 3], [1]",
+    ),
+    _task(
+        "peaks",
+        "(numbers): the running maximum, as a list.",
+        "f([1, 3, 2]), f([-2, -5])",
+        "[1, 3, 3], [-2, -2]",
+    ),
+    _task(
+        "longest",
+        "(text): its longest word, and the last such on a tie.",
+        "f('ab cd e'), f('x yyy')",
+        "'cd', 'yyy'",
+    ),
+    _task(
+        "ordinal",
+        "(n): 1 gives '1st', and 12 gives '12th'.",
+        "f(2), f(13), f(21), f(111)",
+        "'2nd', '13th', '21st', '111th'",
+    ),
 ]
 
 
@@ -96,7 +157,7 @@ def main() -> None:
     add = parser.add_argument
     add("--model", required=True, metavar="M", help="a model in OLLAMA_MODELS")
     add("--attempts", type=int, default=3, metavar="N")
-    add("--max-steps", type=int, default=3, metavar="N", help="the replies of each attempt")
+    add("--max-steps", type=int, default=1, metavar="N", help="the replies of each attempt")
     add("--outside", type=Path, metavar="PATH", help="your own copy of HumanEval")
     options = parser.parse_args()
     agent = Agent("workbench", locate("workbench"), options.model, None, CONTEXT, options.attempts)

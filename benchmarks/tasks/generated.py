@@ -56,16 +56,12 @@ SETS = {
         _npm("json-schema-ref-resolver@2.0.1", "index.js", "node --test"),
     ),
     "unseen": (
-        _python("isodate==0.7.2", "src/**/*.py", "-o pythonpath=src"),
-        _python("w3lib==2.2.1", "w3lib/*.py", "tests"),
-        _npm("@fastify/merge-json-schemas@0.2.1", "**/*.js", "node --test"),
-        _python("h11==0.14.0", "h11/*.py", "--ignore h11/tests/test_against_stdlib_http.py"),
-        _python("parse==1.20.2", "parse.py", "-o addopts= tests"),
-        _npm(
-            f"traverse@0.6.8 {_TAPE} es-value-fixtures@1.4.2",
-            "index.js",
-            "node_modules/.bin/tape 'test/*.js'",
-        ),
+        _python("semver==3.0.2", "src/**/*.py", "-o addopts= -o pythonpath=src tests"),
+        _python("uritemplate==4.1.1", "uritemplate/*.py", "tests"),
+        _npm(f"shell-quote@1.8.1 {_TAPE}", "[pq]*.js", "node_modules/.bin/tape 'test/*.js'"),
+        _python("hyperframe==6.0.1", "src/**/*.py", "-o pythonpath=src test"),
+        _python("tabulate==0.9.0", "tabulate/*.py", "test --ignore test/test_cli.py"),
+        _npm(f"fastq@1.17.1 {_TAPE}", "queue.js", "node_modules/.bin/tape 'test/*.js'"),
     ),
 }
 TASKS_A_PACKAGE = {"tuning": 6, "unseen": 4}

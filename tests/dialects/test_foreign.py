@@ -110,10 +110,6 @@ LANDS = [
     (call("replace_definition", path="notes.md", diff=block("flax", "silk")), SILK),
     (call("replace_definition", path="loom.py", diff=BEFORE_AND_AFTER), {"loom.py": THREE}),
     (call("replace_in_file", path="notes.md", diff=TWO_PAIRS), {"notes.md": "# Yarn\n\n<b>\nx\n"}),
-    (
-        call("delete_file", path="loom.py", content="def warp():\n    return 1\n"),
-        {"loom.py": LOOM.removeprefix("def warp():\n    return 1\n")},
-    ),
     (native("shell", command=["touch", "a b;c"]), {"a b;c": ""}),
     (native("shell", command="mkdir d"), {}),
     (content("fix.patch", NOTES_DIFF), {"fix.patch": NOTES_DIFF}),
@@ -191,6 +187,13 @@ async def test_a_correct_call_lands_as_written(play, agent, reply, changes):
 async def test_a_repair_is_named_in_the_review(play, agent, reply, changes):
     assert await play(reply) == changes
     assert agent.reviews[0].proposal.repairs
+
+
+async def test_a_deletion_with_some_text_removes_that_alone_and_says_so(play, agent):
+    warp = "def warp():\n    return 1\n"
+    changes = await play(call("delete_file", path="loom.py", content=warp))
+    assert changes == {"loom.py": LOOM.removeprefix(warp)}
+    assert "only that is removed" in agent.reviews[0].proposal.warnings[0]
 
 
 @pytest.mark.parametrize(("reply", "why"), SENT_BACK)

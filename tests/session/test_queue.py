@@ -285,22 +285,38 @@ async def test_a_task_is_undone_only_if_it_was_the_one_that_wrote(agent, server,
     assert [row.status for row in await queue.rows()] == ["undone", "landed", "landed"]
 
 
+def adding(project, number, code, name, tests):
+    changes = [
+        Change(path, examine(project.root / path)[0], Content.of(text.encode(), 0o100644))
+        for path, text in (("calc.py", FIXED + code), (name, tests))
+    ]
+    return Candidate(number=number, state="ready", verdict="fixed"), changes
+
+
+async def test_a_test_that_two_attempts_wrote_alike_counts_twice(agent, project):
+    project["calc.py"], project["test_calc.py"] = FIXED, TESTS
+    session = await agent.open()
+    expects = (
+        "import calc, unittest\nclass N(unittest.TestCase):\n def test(s): assert calc.n == {}\n"
+    ).format
+    drafts = [
+        adding(project, 1, "n = 1\n", "test_n.py", expects(1)),
+        adding(project, 2, "n = 1\nn += 1\n", "test_n.py", expects(2)),
+        adding(project, 3, "n = 3\n", "test_n.py", expects(2)),
+    ]
+    session.settings.test_command = UNITTEST
+    ranked = await attempts.ranked(session._conversation.job, drafts)
+    assert [(a.number, a.passes, a.compared) for a in ranked] == [(2, 2, 3), (1, 1, 3), (3, 0, 3)]
+
+
 async def test_old_tests_that_a_failed_import_keeps_back_do_not_decide(agent, project):
     project["calc.py"], project["test_calc.py"] = FIXED, TESTS
     session = await agent.open()
-
-    def attempt(number, code, name, tests):
-        changes = [
-            Change(path, examine(project.root / path)[0], Content.of(text.encode(), 0o100644))
-            for path, text in (("calc.py", FIXED + code), (name, tests))
-        ]
-        return Candidate(number=number, state="ready", verdict="fixed"), changes
-
     own = f"from calc import four\n{TESTS}    def test_four(self): assert four == 4\n"
     strict = TESTS.replace("add(2, 3), 5", "twice(3), 6").replace("neg(2), -2", "twice(0), 0")
     drafts = [
-        attempt(1, "four = 4; twice = lambda a: four\n", "test_calc.py", own),
-        attempt(2, "def twice(a):\n    return 2 * a\n", "test_twice.py", strict),
+        adding(project, 1, "four = 4; twice = lambda a: four\n", "test_calc.py", own),
+        adding(project, 2, "def twice(a):\n    return 2 * a\n", "test_twice.py", strict),
     ]
     session.settings.test_command = UNITTEST
     ranked = await attempts.ranked(session._conversation.job, drafts)

@@ -58,7 +58,8 @@ class Ranking:
                 self.files.append(path)
             if piece := self._frame(path, line):
                 self._name(piece, _NAMED)
-        symbols, words = task_names.symbols(text), task_names.words(text)
+        keywords = task_names.keywords(text)
+        symbols, words = task_names.symbols(text) - keywords, task_names.words(text) - keywords
         sources = self.sources
         sources.load_holding([*sorted(symbols)[:_MAX_TERMS], *task_names.quotations(text)])
         defined: dict[str, list[Piece]] = {}

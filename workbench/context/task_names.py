@@ -14,6 +14,7 @@ _FILE = re.compile(
 _NO_FILE = re.compile(r"\.\w{1,4}|[A-Z]\w*\.js")
 # What marks a word as code: backticks, a call, an underscore or a capital inside it.
 _SYMBOL = re.compile(r"`(\w+)[`(]|\b(\w+)\(|\b(\w+_\w+|\w*[a-z][A-Z]\w*)\b", re.ASCII)
+_CALL = re.compile(r"(?<=\w)\([^()]{0,500}")
 _QUOTED = re.compile(r"""(?<![A-Za-z0-9])["'`“„«「『]([^"'`“”»」』\n]{6,80})["'`“”»」』]""")
 _PATH = r"""([\w.@~+/\\:-]{0,300}\w)(?:", line (\d{1,7})|\((\d{1,7})[,)])?"""
 _LINE = re.compile(r"(.*?):(\d{1,7})(?::\d+)?")
@@ -51,6 +52,11 @@ def symbols(text: str) -> set[str]:
     """The words that are written as code."""
     short = " ".join(word for word in text[:20_000].split() if len(word) < 200)
     return {word for found in _SYMBOL.findall(short) for word in found if len(word) > 2}
+
+
+def keywords(text: str) -> set[str]:
+    """The names that a call or a signature gives a value to, which are no definitions."""
+    return {*re.findall(r"[(,]\s*(\w+) ?=(?!=)", " ".join(_CALL.findall(text[:20_000])))}
 
 
 def words(text: str) -> set[str]:

@@ -56,6 +56,10 @@ _ADDITIONS = {
         _optional("workdir"),
     ),
 }
+# By the tool that was called and the one that it became, what the review must say of that.
+REPAIRS = {
+    ("delete_file", "replace_in_file"): "delete_file came with some text, so only that is removed.",
+}
 _EDITOR_COMMANDS = {
     "view": "read_file",
     "create": "write_to_file",

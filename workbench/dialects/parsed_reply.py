@@ -117,7 +117,8 @@ class ParsedReply:
         spec = self.tools.find(tool)
         calls = [(spec.name if spec else encodable(tool)[:80], arguments)]
         try:
-            calls = calls if fault else foreign.translate(*calls[0])
+            asked, calls = calls[0][0], calls if fault else foreign.translate(*calls[0])
+            warning = foreign.REPAIRS.get((asked, calls[0][0]), warning)
         except Problem as problem:
             fault = str(problem)
         group = self.begin(calls[0][0]).call_id if len(calls) > 1 else ""

@@ -1,6 +1,7 @@
 """Choosing among the attempts at one task, by running the new tests of each against all of them."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Collection
 
 from workbench.agent.job import Job
@@ -21,7 +22,7 @@ async def ranked(job: Job, drafts: list[tuple[Candidate, list[Change]]]) -> list
     Tests do not count towards the size, or writing one would be a handicap.
     """
     code = {a.number: frozenset(c for c in changes if not is_test(c.path)) for a, changes in drafts}
-    suites = {frozenset(changes) - code[attempt.number] for attempt, changes in drafts}
+    suites = Counter(frozenset(changes) - code[attempt.number] for attempt, changes in drafts)
     rivals = [attempt for attempt, _ in drafts if attempt.state == "ready"]
     if len(rivals) > 1:
         results = await _cross(job.verifier, suites, {code[rival.number] for rival in rivals})
@@ -44,10 +45,11 @@ async def ranked(job: Job, drafts: list[tuple[Candidate, list[Change]]]) -> list
 
 
 async def _cross(
-    verifier: Verifier, suites: Collection[Changes], codes: Collection[Changes]
+    verifier: Verifier, suites: Counter[Changes], codes: Collection[Changes]
 ) -> dict[Changes, list[bool]]:
     """For each version of the code, whether it passes each test that could set them apart.
 
+    A test that several attempts wrote alike is run once, and counts for each of them.
     Tests that passed all along are left out. Otherwise an attempt whose test file imports a
     helper of its own would beat the others by every old test that the failed import kept back.
     """
@@ -74,5 +76,5 @@ async def _cross(
         mended = {t for run in runs.values() for t in run if run[t] and not before.get(t)}
         for test in (seen - before.keys()) | rewritten if suite else mended:
             for code, run in runs.items():
-                results[code].append(run.get(test, False))
+                results[code] += [run.get(test, False)] * (suites[suite] if suite else 1)
     return results

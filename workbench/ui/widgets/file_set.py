@@ -20,7 +20,7 @@ from workbench.ui.widgets.pages import Block
 from workbench.visible import one_line
 
 _LIST_SHARE = 0.3  # of the width, at most
-_LIST_MARGIN = 13  # columns beside a name: its sign, its counts and the rule
+_LIST_MARGIN = 12  # columns beside a name, for its sign and its counts
 
 
 class Section:
@@ -116,6 +116,7 @@ class FileSet(Horizontal, Generic[S]):
             parts += [_Heading(section, at == self._at)] if several else []
             parts += section.notes + section.parts
         self._list.display = several
+        self.set_class(several, "several")
         self._list.blocks = [_Entry(section) for section in sections]
         self._list.refresh(layout=True)
         self.on_resize()
@@ -127,7 +128,7 @@ class FileSet(Horizontal, Generic[S]):
 
     def on_resize(self) -> None:
         longest = max((cell_len(section.path) for section in self.sections), default=0)
-        widest = int(self.app.size.width * _LIST_SHARE)
+        widest = int(self.app.size.width * _LIST_SHARE) - 1  # The rule takes a column.
         self._list.styles.width = min(longest + _LIST_MARGIN, widest)
 
     def fit(self, rows: int) -> None:
