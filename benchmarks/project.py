@@ -1,10 +1,13 @@
-"""A whole project in one conversation: a web app, its missing SQL, and a fix from a log."""
+"""Whole projects, each in one conversation: made from nothing, started, and then changed."""
 
 import argparse
+import os
 import re
+import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,18 +26,21 @@ STEP_SECONDS = 1200
 START_SECONDS = 10
 TYPO = "documnet"
 
+Ask = Callable[[str], None]
+Steps = Iterator[tuple[str, str]]  # Each step's name, and its fault if it has one.
+
 
 def texts(folder: Path) -> dict[str, str]:
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {str(path.relative_to(folder)): path.read_text("utf-8", "replace") for path in files}
 
 
-def start_fault(folder: Path) -> str:
+def page_fault(folder: Path) -> str:
     """Why the start script does not serve a page with all that the page loads."""
     names = texts(folder)
     scripts = [name for name in names if name.endswith(".sh")]
-    if not scripts or not any(name.lower().startswith("readme") for name in names):
-        return "no start script, or no readme"
+    if not scripts:
+        return "no start script"
     environment = clean_environment(folder.with_name("user"))
     with started(["bash", scripts[0]], folder, environment, folder.with_name("start.log")) as app:
         deadline = time.monotonic() + START_SECONDS
@@ -67,6 +73,30 @@ def _parses(script: str) -> bool:
     return done.returncode == 0
 
 
+def readme_fault(folder: Path) -> str:
+    return "" if any(name.lower().startswith("readme") for name in texts(folder)) else "no readme"
+
+
+def output_fault(folder: Path, wanted: str) -> str:
+    """Why the project's scripts, and the programs that they build, do not print this text."""
+    copy = folder.with_name("built")
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(folder, copy)
+    names, log = texts(copy), folder.with_name("start.log")
+    scripts = [["make"]] * ("Makefile" in names) + [["bash", n] for n in names if n.endswith(".sh")]
+    if not scripts:
+        return "no build script"
+
+    def run(words: list[str]) -> str:
+        run_for(START_SECONDS, words, copy, clean_environment(folder.with_name("user")), log)
+        return log.read_text("utf-8", "replace")
+
+    output = "".join(map(run, scripts))
+    built = [copy / name for name in texts(copy) if name not in names]
+    output += "".join(run([str(path)]) for path in built if os.access(path, os.X_OK))
+    return "" if wanted in " ".join(re.findall(r"\d+", output)) else f"it does not print {wanted}"
+
+
 def sql_fault(before: dict[str, str], after: dict[str, str]) -> str:
     if changed := [name for name in before if after.get(name) != before[name]]:
         return f"it changed {', '.join(changed)}"
@@ -89,11 +119,44 @@ def fix_fault(before: dict[str, str], after: dict[str, str]) -> str:
     return f"{', '.join(other)} is not as before the fault" if other else ""
 
 
+def todo(folder: Path, ask: Ask) -> Steps:
+    ask("Make a to-do web app")
+    yield "app", page_fault(folder) or readme_fault(folder)
+    before = texts(folder)
+    ask("テーブル定義のSQLがないよ")
+    yield "SQL", sql_fault(before, texts(folder))
+    before = texts(folder)
+    ask(break_script(folder))
+    yield "log", fix_fault(before, texts(folder))
+
+
+def primes(folder: Path, ask: Ask) -> Steps:
+    ask("Start a small C project that prints the first ten prime numbers.")
+    yield "program", output_fault(folder, "2 3 5 7 11 13 17 19 23 29") or readme_fault(folder)
+    ask("Es sollen jetzt die ersten fünfzehn sein.")
+    yield "more", output_fault(folder, "23 29 31 37 41 43 47")
+
+
+def tips(folder: Path, ask: Ask) -> Steps:
+    def buttons() -> int:
+        pages = "".join(text for name, text in texts(folder).items() if name.endswith(".html"))
+        return len(re.findall(r"<button|<input[^>]*type=.(?:reset|button)", pages))
+
+    ask("I'd like a very small web app that works out the tip on a bill.")
+    yield "app", page_fault(folder) or readme_fault(folder)
+    before = buttons()
+    ask("Añade un botón para borrar los campos.")
+    yield "button", page_fault(folder) if buttons() > before else "no button was added"
+
+
+PROJECTS = {project.__name__: project for project in (todo, primes, tips)}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks.project", description=__doc__)
     add = parser.add_argument
     add("--model", required=True, metavar="M", help="a model in OLLAMA_MODELS")
-    add("--task", default="Make a to-do web app", help="the first message")
+    add("project", choices=PROJECTS)
     add("--program", default="workbench", metavar="PATH")
     add("--ollama", default="ollama", metavar="PATH")
     add("--keep", type=Path, metavar="DIR", help="work in this new folder, and leave it")
@@ -103,22 +166,16 @@ def main() -> int:
     with TemporaryDirectory() as scratch, serving(locate(options.ollama), CONTEXT) as port:
         top = (options.keep or Path(scratch)).resolve()
         (folder := top / "project").mkdir(parents=True)
-        host, faults = f"http://{LOOPBACK}:{port}", []
+        host, seconds, faults = f"http://{LOOPBACK}:{port}", list[float](), []
 
-        def ask(message: str) -> float:
-            words = [*agent.command(message, [], host, top), *(["--continue"] if faults else [])]
-            environment, log = agent.environment(host, top / "home"), top / f"{len(faults)}.jsonl"
-            return run_for(STEP_SECONDS, words, folder, environment, log)[1]
+        def ask(message: str) -> None:
+            words = [*agent.command(message, [], host, top), *(["--continue"] if seconds else [])]
+            environment, log = agent.environment(host, top / "home"), top / f"{len(seconds)}.jsonl"
+            seconds.append(run_for(STEP_SECONDS, words, folder, environment, log)[1])
 
-        def report(step: str, seconds: float, fault: str) -> None:
+        for step, fault in PROJECTS[options.project](folder, ask):
             faults.append(fault)
-            print(f"{step:<8}{seconds:6.0f} s  {fault or 'pass'}", flush=True)
-
-        report("app", ask(options.task), start_fault(folder))
-        before = texts(folder)
-        report("SQL", ask("テーブル定義のSQLがないよ"), sql_fault(before, texts(folder)))
-        before = texts(folder)
-        report("log", ask(break_script(folder)), fix_fault(before, texts(folder)))
+            print(f"{step:<8}{seconds[-1]:6.0f} s  {fault or 'pass'}", flush=True)
     return int(any(faults))
 
 

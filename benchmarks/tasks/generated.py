@@ -25,6 +25,7 @@ DESCRIPTIONS = Path(__file__).with_name("descriptions.toml")
 # By its path, since Workbench takes its own environment off a command's PATH.
 _PYTEST = f"{shlex.quote(sys.executable)} -m pytest -q"
 _TEST_FILE = re.compile(r"(^|/)test_\w+\.py$|^test/[^/]+\.js$")
+_ROUNDS = 10
 _TAPE = "tape@5.9.0"
 
 
@@ -119,7 +120,7 @@ def _files(root: Path, pattern: str) -> list[str]:
 
 
 def _planted(package: Package, name: str, removal: bool) -> Planted:
-    """The first fault that the tests catch. Finding it takes runs of the suite, so it is kept."""
+    """The first new fault that the tests catch. Finding it is slow, so it is kept."""
     root = fetched(package.pin)
     kept = CACHE / "faults" / root.name / f"{name}-{'removal' if removal else 'mutation'}.json"
     if kept.exists():
@@ -129,7 +130,12 @@ def _planted(package: Package, name: str, removal: bool) -> Planted:
         raise SystemExit(f"The tests of {package.name} fail as published:\n{sound[1]}")
     names = [name for name in _files(root, package.code) if not is_test(name)]
     sources = {name: (root / name).read_text("utf-8") for name in names}
-    for fault in faults.candidates(sources, removal, random.Random(name)):
+    taken = [msgspec.json.decode(p.read_bytes(), type=Planted) for p in kept.parent.glob("*.json")]
+    dice = random.Random(name)
+    # A package with few functions needs another round, in which other tokens are changed.
+    for fault in (one for _ in range(_ROUNDS) for one in faults.candidates(sources, removal, dice)):
+        if any(fault == other.fault for other in taken):
+            continue
         status, output = _suite(package, {fault.path: fault.text})
         if status:
             planted = Planted(fault, output, _telling(package, fault, output))

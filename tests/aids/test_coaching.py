@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from tests.aids.conftest import KILN, answer, last_said
-from tests.calls import finish, read, write
+from tests.calls import call, edit, finish, read, write
 from tests.stand_in import MODEL
 from workbench import events
 from workbench.review.permissions import Decision
@@ -179,3 +179,28 @@ async def test_only_the_user_is_warned_of_a_removal_that_the_task_names(
     await agent.do("cool aus kiln.py entfernen.")
     assert agent.reviews[0].proposal.warnings == ("It loses these definitions: cool.",)
     assert len(server.chats) == 1 and "cool" not in project["kiln.py"]
+
+
+@pytest.mark.parametrize("mends", [True, False])
+async def test_giving_up_after_a_refused_edit_is_no_success(agent, server, project, small, mends):
+    project["kiln.py"] = KILN
+    second = edit("kiln.py", "2", "3") + finish() if mends else "No change was made."
+    server.play(edit("kiln.py", "not there", "3"), "No change was made.", second, "None.")
+    ending = await agent.do("Fix kiln.py.")
+    assert "Nothing has changed yet" in last_said(server, 2)
+    assert (ending.outcome, "3" in project["kiln.py"]) == ("finished" if mends else "failed", mends)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        call("replace_definition", path="kiln.py", content="HEAT = 3\n"),
+        call("replace_in_file", path="kiln.py", content="HEAT = 3\n"),
+        call("replace_in_file", path="kiln.py", diff="HEAT = 3\n"),
+    ],
+)
+async def test_a_guided_model_that_needs_a_diff_is_shown_one(agent, server, project, small, reply):
+    project["kiln.py"] = KILN
+    server.play(reply)
+    await agent.do("Fix kiln.py.")
+    assert "SEARCH" not in server.sent(0) and agent.results[0].output.count("<<<<<<< SEARCH") == 1

@@ -186,3 +186,25 @@ async def test_edits_are_shown_once_and_only_beside_long_code(agent, server, pro
         await session.prompt(task)
         counts.append(server.sent().count("Yub.trell"))
     assert counts == [0, 1, 1] and server.sent(2).startswith(server.sent(1))
+
+
+async def test_the_parameters_of_a_signature_bring_no_namesakes(agent, server, project):
+    project["a.py"] = filler(60) + "def look_up(key):\n    return 'THE CODE'\n"
+    project["b.py"] = filler(60, "hop") + "def dry_run():\n    return 'UNRELATED'\n"
+    await agent.do("look_up(key, dry_run=False)")
+    [message] = agent.all(events.UserMessage)
+    assert [name for given in message.attachments for name in given.seen][:1] == ["a.py"]
+
+
+@pytest.mark.parametrize(
+    "task", ["I get ValueError: the kiln is too hot.", "Kiln(9) raises TooHot. Why?"]
+)
+async def test_the_function_that_raises_comes_whole(agent, server, project, small, task):
+    steps = "".join(f"        self.part_{n} = {n}\n" for n in range(8))
+    project["kiln.py"] = (
+        f"{filler(60)}class TooHot(ValueError):\n    pass\n\n\nclass Kiln:\n"
+        f"    def __init__(self, heat):\n{steps}        if heat < 99:\n"
+        "            raise TooHot('the kiln is too hot')\n"
+    )
+    await agent.do(task)
+    assert f"def __init__(self, heat):\n{steps}" in server.sent(0)

@@ -38,6 +38,7 @@ def numbered(text, form="{} | {}", first=1):
 UPDATE = envelope("*** Update File: loom.py\n" + HUNK)
 PAIRS = [{"old_string": "n = 2", "new_string": "n = 9"}, {"oldText": "9", "newText": "3"}]
 TO_THREE = [
+    call("replace_in_file", path="loom.py", diff=f"---\n+++\n\n{HUNK}"),
     native("Edit", file_path="loom.py", old_string="n = 2", new_string="n = 3"),
     native("edit", filePath="loom.py", oldString="2\n", newString="3\n", replaceAll=False),
     native("MultiEdit", file_path="loom.py", edits=PAIRS),

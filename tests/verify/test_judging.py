@@ -286,6 +286,17 @@ async def test_the_model_hears_of_one_fault_once_with_its_frame(bench):
     assert "test_again" in text.split("\n")[first] and first > 3
 
 
+async def test_the_callers_of_a_failing_line_are_quoted_once(bench):
+    other = SUM.replace("sum", "other").replace("2, 3", "4, 1")
+    bench.open(GREEN | {"test_calc.py": cases(SUM, other)}, UNITTEST)
+    refuses = "\n\ndef checked(a):\n    raise ValueError(a)\n"
+    verdict = await bench.verify({"calc.py": GOOD.replace("a + b", "checked(a)") + refuses})
+    told = verdict.for_the_model(1500).split("\n")
+    assert told[2].endswith(", in checked, is: raise ValueError(a)")
+    assert told[3] == "called by calc.py:2, in add, at: return checked(a)"
+    assert len(told) == 5 and told[4].endswith("ValueError: 2")
+
+
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 async def test_a_test_script_that_gains_or_true_fixes_nothing(bench):
     def package(script):

@@ -11,6 +11,7 @@ from workbench.agent.job import Job
 from workbench.context.working_set import output_bytes
 from workbench.dialects.spec import Call
 from workbench.edits import diffs
+from workbench.edits.blocks import FORM
 from workbench.events import CallState, TaskEnded, ToolResult, Waiting
 from workbench.mcp import servers
 from workbench.problem import Problem, explain
@@ -70,6 +71,8 @@ class CallRun:
                     result = await asyncio.to_thread(
                         edit_checks.refusal, self._job.context.history, call, result, self._access()
                     )
+            if state == "failed" and self._job.context.style.brief:
+                result = replace(result, output=_with_the_form_of_a_diff(result.output))
             if state != "done":
                 self._had_failure = True
                 if self._job.kind_of(call) == "write":
@@ -240,6 +243,12 @@ class CallRun:
                 access.assume(planned)
                 later[call.id] = planned
         return later
+
+
+def _with_the_form_of_a_diff(refusal: str) -> str:
+    """A brief prompt only names the tool, so a refusal that points to it must show its form."""
+    is_needed = "replace_in_file" in refusal and FORM not in refusal
+    return f"{refusal}\n\nThe diff of replace_in_file is:\n{FORM}" if is_needed else refusal
 
 
 def _with_notes(result: Result, planned: Proposal, final: Proposal, limit: int) -> Result:

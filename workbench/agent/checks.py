@@ -108,7 +108,8 @@ async def check_workspace(job: Job) -> str:
 def _conclude(job: Job, changes: Sequence[Change], verdict: Verdict) -> str:
     notify, said = job.timeline.notify, " ".join([f"{verdict.summary}.", *verdict.notes])
     if verdict.ok and not left_red(job, verdict):
-        notify(f"The check {'found nothing' if verdict.kind == 'untested' else 'passed'}: {said}")
+        result = "found nothing" if verdict.kind == "untested" else "passed"
+        notify(f"The check {result}: {said}" if changes else f"No file was changed: {said}")
         return ""
     # A user who has read and approved an edit to a passing test has given the word that it needs.
     was_read = not job.approvals.permissions.allows_all_writes()

@@ -102,7 +102,8 @@ def _refused_as_unseen(edit: Edit, unseen: list[int], access: ToolAccess) -> Res
     last = next((lines.stop for lines in reversed(around) if unseen[-1] in lines), unseen[-1] + 1)
     if unseen[0] - first > 40:  # They are far into a long definition.
         first = unseen[0]
-    why += " Change only what must change, with replace_in_file."
+    why += " Here it is. Change only what must change, with replace_in_file"
+    why += " or replace_definition." if around else "."
     return _with_lines(why, name, text, limit, first + 1, min(last, unseen[-1] + 40))
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from workbench.agent import checks, conversions, planner
 from workbench.agent.aid import Aid
 from workbench.agent.job import Job
+from workbench.code import syntax
 from workbench.context import gathering, side_requests
 from workbench.events import Attachment, Reply, Shown, UserMessage, new_id
 from workbench.problem import Problem, explain
@@ -93,7 +94,7 @@ async def _change_the_view(job: Job, tries: int, why: str, before: TestRun) -> N
         asked = UserMessage("", "", timeline.history.task_text, (log,))
         found = await asyncio.to_thread(gathering.gather, job.context, asked, None)
         for given in found.message.attachments:
-            if given.seen and not any(map(is_test, given.seen)):
+            if any(syntax.has_grammar(name) and not is_test(name) for name in given.seen):
                 timeline.emit(Shown(new_id(), given))
     way = _WAYS[(tries - 1) % len(_WAYS)]
     timeline.nudge(f"Try {tries} fixed no test. {why[:_RESULT_BYTES] or way}")

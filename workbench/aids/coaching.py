@@ -41,9 +41,13 @@ class Coaching(Aid):
         if rejected := [result for result in results if result.state == "rejected"]:
             return await self._after(rejected[-1]) if finished and guided else ""
         touched = self._context.history.changed
-        if not touched and (copied := [result.subject for result in results if result.unchanged]):
-            return self._again(copied[-1], finished)
-        acted = any(r.tool in tools and tools[r.tool].kind in ("write", "run") for r in results)
+        acts = [r for r in results if r.tool in tools and tools[r.tool].kind in ("write", "run")]
+        # A model that calls well may find that a refused write is not needed. Others just give up.
+        gave_up = guided and finished and all(result.state == "failed" for result in acts)
+        futile = [r for r in acts if r.unchanged or (gave_up and tools[r.tool].kind == "write")]
+        if futile and not touched:
+            return self._again(futile[-1].subject or "the file", finished)
+        acted = bool(acts)
         if finished and ending:
             claims_done = bool(touched) or ending.text == DONE or isinstance(last, ToolResult)
             words = await self._half_moved(touched) if acted else await self._only_talked()

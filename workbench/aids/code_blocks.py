@@ -19,6 +19,7 @@ from workbench.context import shown_files, side_requests, task_names
 from workbench.dialects.markers import rearmed
 from workbench.dialects.spec import Call
 from workbench.edits import patches, snippets
+from workbench.edits.blocks import FORM
 from workbench.events import CommandEnded, Journalled, Reply, TaskEnded, ToolResult, Trial, new_id
 from workbench.problem import Problem
 from workbench.review.proposals import Edit
@@ -28,7 +29,8 @@ from workbench.workspace.paths import Workspace, ending_in
 
 _ORIGIN = "This was a code block in the reply, which the model meant as a change."
 _NO_PLACE = (
-    "A code block changes nothing. Make that change to {} with replace_in_file.",
+    "A code block changes nothing. Make that change to {} with replace_in_file, whose diff is:\n"
+    + FORM,
     "{} is still as it was. Send the whole changed function with replace_definition.",
 )
 

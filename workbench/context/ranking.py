@@ -77,11 +77,13 @@ class Ranking:
         for name in () if defined else undefined:  # It may be what is missing.
             self._add_uses(name)
         owners = {piece.owner for found in defined.values() for piece in found}
-        for name, found in defined.items():
-            if name not in owners:  # Beside one of its methods, a class only says which is meant.
-                for piece in found:
-                    self._name(piece, _NAMED / len(found))
-                self._add_uses(name)
+        # Beside one of its methods, a class only says which is meant.
+        meant = {name: found for name, found in defined.items() if name not in owners}
+        for found in meant.values():
+            for piece in found:
+                self._name(piece, _NAMED / len(found))
+        for name in meant:
+            self._add_uses(name)
         for quoted in task_names.quotations(text):
             holding = [] if sources.known(quoted) else self._holding(quoted)
             for piece in holding if len(holding) <= _MAX_NAMESAKES else ():
@@ -278,7 +280,8 @@ class Ranking:
             if (line := source.names_in(piece.lines).get(name)) is not None
         ]
         for piece, line in uses if len(uses) <= _MAX_USES else ():
-            self.uses.add(piece)
+            if piece not in self.scores:
+                self.uses.add(piece)
             self.focus.setdefault(piece, line)
             self.scores[piece] += score
 

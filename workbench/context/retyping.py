@@ -13,9 +13,9 @@ _LEAST_SAVED = 2  # seconds, at the pace that the reply has had
 
 def advice(name: str) -> str:
     return (
-        f"You were retyping {name}, which is slow, so you were stopped. Send only the changed "
-        "function with replace_definition, or the changed lines with replace_in_file, "
-        "unless all of it is wanted."
+        f"You were retyping {name}, which is slow, so you were stopped. Unless all of it is "
+        "wanted, send only the changed lines with replace_in_file, or one short function with "
+        "replace_definition."
     )
 
 

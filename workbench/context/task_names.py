@@ -16,6 +16,7 @@ _NO_FILE = re.compile(r"\.\w{1,4}|[A-Z]\w*\.js")
 _SYMBOL = re.compile(r"`(\w+)[`(]|\b(\w+)\(|\b(\w+_\w+|\w*[a-z][A-Z]\w*)\b", re.ASCII)
 _CALL = re.compile(r"(?<=\w)\([^()]{0,500}")
 _QUOTED = re.compile(r"""(?<![A-Za-z0-9])["'`“„«「『]([^"'`“”»」』\n]{6,80})["'`“”»」』]""")
+_RAISED = re.compile(r"\w(?:Error|Exception): (\S+ [^.\n]{6,80})")
 _PATH = r"""([\w.@~+/\\:-]{0,300}\w)(?:", line (\d{1,7})|\((\d{1,7})[,)])?"""
 _LINE = re.compile(r"(.*?):(\d{1,7})(?::\d+)?")
 
@@ -66,7 +67,9 @@ def words(text: str) -> set[str]:
 
 
 def quotations(text: str) -> list[str]:
-    return [quoted.strip() for quoted in _QUOTED.findall(text[:50_000])[:10]]
+    """An error's message counts too, since people paste it with no marks."""
+    text = text[:50_000]
+    return [quoted.strip() for quoted in (_QUOTED.findall(text) + _RAISED.findall(text))[:10]]
 
 
 def named(text: str) -> set[str]:

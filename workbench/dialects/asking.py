@@ -6,6 +6,7 @@ from typing import Any
 from workbench.config import Dialect
 from workbench.dialects.formats import source
 from workbench.dialects.spec import Call, Parameter, ToolSpec
+from workbench.edits.blocks import FORM
 
 _JSON_TYPES = {"integer", "boolean", "object"}
 
@@ -89,7 +90,7 @@ def written(dialect: Dialect, call: Call) -> str:
 
 def form(dialect: Dialect, spec: ToolSpec) -> str:
     """The shape of a call, for a model that got it wrong."""
-    arguments = {p.name: "…" for p in _listed(spec) if p.required}
+    arguments = {p.name: FORM if p.name == "diff" else "…" for p in _listed(spec) if p.required}
     if dialect == "native":
         return f"{spec.name} with {json.dumps(arguments, ensure_ascii=False)}"
     return written(dialect, Call("", spec.name, arguments))

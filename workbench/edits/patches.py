@@ -11,7 +11,7 @@ _SECTION = re.compile(r"\*\*\* (Add|Update|Delete) File: *(\S.*)")
 _MOVE = "*** Move to:"
 _END_OF_FILE = "*** End of File"
 _START = re.compile(
-    r"\*\*\* (Begin Patch|(Add|Update|Delete) File:)|@@( |\n)|diff --git |--- .*\n\+\+\+ "
+    r"\*\*\* (Begin Patch|(Add|Update|Delete) File:)|@@( |\n)|diff --git |---( .*)?\n\+\+\+[ \n]"
     r"|(Index:|diff|index) .*\n(=+\n)?--- "
 )
 _GIT_HEADER = re.compile(r"diff --git (?:a/)?(.{1,1000}?) (?:b/)(.+)")
@@ -133,8 +133,8 @@ def _unified(lines: list[str]) -> list[FilePatch]:
         if git := _GIT_HEADER.fullmatch(line):
             files.append(FilePatch(git[2]))
         elif (
-            line.startswith("--- ")
-            and following[0].startswith("+++ ")
+            line.partition(" ")[0] == "---"
+            and following[0].partition(" ")[0] == "+++"
             and (following[1].startswith("@@") or in_header or not files)
         ):
             if not in_header:

@@ -33,7 +33,7 @@ class Record(msgspec.Struct):
     file: str = ""
     outcome: Outcome | None = None
     message: str = ""
-    place: str = ""
+    frames: tuple[str, ...] = ()
     trace: str = ""
     whole: bool = False
     lines: dict[str, list[int]] = {}
@@ -122,8 +122,8 @@ class Reports:
 
     def _add(self, case: Case, trace: str = "") -> None:
         message = self._plain(case.message)
-        place = case.place or self._frame(self._plain(trace) or message) if case.failed else ""
-        case = replace(case, message=_STACK.sub("", message).strip()[:2000], place=place)
+        frames = case.frames or self._frames(self._plain(trace) or message) if case.failed else ()
+        case = replace(case, message=_STACK.sub("", message).strip()[:2000], frames=frames)
         known = self._cases.get(case.id)
         if known and known.outcome != "running" and not case.whole:
             self._namesakes[case.id] += case.outcome != "running"
@@ -132,12 +132,14 @@ class Reports:
             case = replace(case, id=f"{case.id} #{self._namesakes[case.id] + 1}")
         self._cases[case.id] = case
 
-    def _frame(self, trace: str) -> str:
-        for path, line in _FRAME.findall(trace[:8000]):
-            is_foreign = os.path.isabs(path) or "node_modules/" in path or "-packages/" in path
-            if not is_foreign and not path.startswith(self._folder.name):
-                return f"{path}:{line}"
-        return ""
+    def _frames(self, trace: str) -> tuple[str, ...]:
+        own = (
+            f"{path}:{line}"
+            for path, line in _FRAME.findall(trace[:8000])
+            if not (os.path.isabs(path) or "node_modules/" in path or "-packages/" in path)
+            if not path.startswith(self._folder.name)
+        )
+        return tuple(dict.fromkeys(own))
 
     def _records(self, path: Path) -> None:
         for one in _decoded(self._text(path), Record):
@@ -145,7 +147,7 @@ class Reports:
             self._measured.add(one.measured)
             self._blind |= {one.blind} - {""}
             if one.outcome:
-                case = Case(one.id, one.outcome, one.file, one.message, one.place, one.whole)
+                case = Case(one.id, one.outcome, one.file, one.message, one.frames, one.whole)
                 self._add(case, one.trace)
             for name, lines in one.lines.items():
                 self._lines[one.id][name].update(lines)

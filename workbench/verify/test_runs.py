@@ -26,9 +26,9 @@ class Case:
     outcome: Outcome
     file: str = ""
     message: str = ""
-    place: str = ""  # the innermost frame in the project, as path:line
+    frames: tuple[str, ...] = ()  # those in the project, as path:line and the innermost first
     whole: bool = False
-    quoted: str = field(default="", compare=False)  # the line of that frame, and its function
+    quoted: str = field(default="", compare=False)  # the lines of the innermost frames
 
     @property
     def name(self) -> str:
@@ -36,8 +36,12 @@ class Case:
         return head.rpartition("::")[2] + bracket + parameters
 
     @property
+    def place(self) -> str:
+        return self.frames[0] if self.frames else ""
+
+    @property
     def path(self) -> str:
-        """The file of its frame."""
+        """The file of its innermost frame."""
         return self.place.rpartition(":")[0]
 
     @property
@@ -129,11 +133,17 @@ class TestRun:
     def brief(self, limit: int, cases: Iterable[Case] | None = None) -> str:
         """Each fault once, with its tests and its frame. With no such tests, the output's gist."""
         faults: dict[str, list[str]] = {}
+        quotes: dict[str, tuple[str, str]] = {}  # by place, the first fault there and its lines
         given = list(self.cases.values() if cases is None else cases)
         for case in given if self.cases else _tap_failures(self.output):
             if case.failed:
-                faults.setdefault(_fault(case), []).append(case.name)
-        told = [f"{listed(names)} {fault}" for fault, names in faults.items()][:_FAULTS_TOLD]
+                faults.setdefault(fault := _fault(case), []).append(case.name)
+                quotes.setdefault(case.place, (fault, case.quoted))
+        lines = dict(quotes.values())
+        told = [
+            f"{listed(names)} {fault}\n{lines.get(fault, '')}".rstrip()
+            for fault, names in list(faults.items())[:_FAULTS_TOLD]
+        ]
         # A fault that is cut in the middle tells less than a count does.
         while told[1:] and len("\n".join(told).encode()) > limit - _COUNT_BYTES:
             told.pop()
@@ -147,7 +157,7 @@ class TestRun:
 def _fault(case: Case) -> str:
     lines = [line.rstrip()[:200] for line in case.message.split("\n") if line.strip()]
     message = "\n".join(lines[:_MESSAGE_LINES]) or case.reason
-    return f"failed{case.place and f' at {case.place}'}: {message}\n{case.quoted}".rstrip()
+    return f"failed{case.place and f' at {case.place}'}: {message}"
 
 
 def _tap_failures(output: str) -> Iterator[Case]:

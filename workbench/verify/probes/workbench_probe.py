@@ -17,6 +17,7 @@ with open(os.path.join(FOLDER, "request.json"), encoding="utf-8") as _file:
     REQUEST = json.load(_file)
 _TEST = "WORKBENCH_TEST"  # tells a program that a test started whose lines it runs
 _INSTALLED = ("site-packages", "dist-packages", os.path.basename(FOLDER))
+_FRAMES = 8
 _MONITOR = 4  # a tool id that no debugger, coverage tool or profiler claims
 _dumps, _cwd = json.dumps, os.getcwd()
 _out = os.open(os.path.join(FOLDER, "python.jsonl"), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
@@ -64,19 +65,20 @@ def end(test_id, file, outcome, **fault):
 
 
 def fault(error, traceback):
-    """An exception's words, and the innermost frame that is the project's own."""
-    place = ""
+    """An exception's words, and the frames that are the project's own, the innermost first."""
+    frames = []
     while traceback:
         name = relative(traceback.tb_frame.f_code.co_filename)
         if name:
-            place = f"{name}:{traceback.tb_lineno}"
+            frames.append(f"{name}:{traceback.tb_lineno}")
         traceback = traceback.tb_next
     try:
         words = str(error)[:2000]
     except Exception:
         words = ""
     is_plain = isinstance(error, AssertionError) and words
-    return {"message": words if is_plain else f"{type(error).__name__}: {words}", "place": place}
+    message = words if is_plain else f"{type(error).__name__}: {words}"
+    return {"message": message, "frames": frames[::-1][:_FRAMES]}
 
 
 def _failed_import(error):
@@ -87,7 +89,7 @@ def _failed_import(error):
     frames = re.findall(r'(?m)^  File "(.+)", line (\d+)', text)
     places = [f"{relative(path)}:{line}" for path, line in frames if relative(path)]
     words = re.split(r"(?m)^  .*\n", text)[-1]
-    return {"message": words[:2000], "place": places[-1] if places else ""}
+    return {"message": words[:2000], "frames": places[::-1][:_FRAMES]}
 
 
 def _flush():
