@@ -204,3 +204,12 @@ async def test_a_guided_model_that_needs_a_diff_is_shown_one(agent, server, proj
     server.play(reply)
     await agent.do("Fix kiln.py.")
     assert "SEARCH" not in server.sent(0) and agent.results[0].output.count("<<<<<<< SEARCH") == 1
+
+
+async def test_a_saved_file_does_not_hide_a_refused_one(agent, server, project, small):
+    project["kiln.py"] = KILN
+    server.play(edit("kiln.py", "not there", "3") + write("b.py", "b = 1\n"), "Done.")
+    server.play(edit("kiln.py", "2", "3") + finish())
+    assert (await agent.do("Fix kiln.py.")).outcome == "finished" and "3" in project["kiln.py"]
+    assert "If the task is done" not in last_said(server, 1)
+    assert "kiln.py is still as it was" in last_said(server, 2)

@@ -43,19 +43,23 @@ class Coaching(Aid):
         touched = self._context.history.changed
         acts = [r for r in results if r.tool in tools and tools[r.tool].kind in ("write", "run")]
         # A model that calls well may find that a refused write is not needed. Others just give up.
-        gave_up = guided and finished and all(result.state == "failed" for result in acts)
-        futile = [r for r in acts if r.unchanged or (gave_up and tools[r.tool].kind == "write")]
-        if futile and not touched:
-            return self._again(futile[-1].subject or "the file", finished)
-        acted = bool(acts)
+        writes = [result for result in acts if tools[result.tool].kind == "write"]
+        refused = _still_refused(writes, touched) if guided else []
+        if not touched and (copied := [result.subject for result in results if result.unchanged]):
+            return self._again(copied[-1], finished)
+        if finished and refused and all(result.state == "failed" for result in acts):
+            return self._again(refused[-1], finished)
+        if finished and refused and self._claim(("refused", refused[-1])):
+            return f"{refused[-1]} is still as it was. Send that change again, in another way."
         if finished and ending:
             claims_done = bool(touched) or ending.text == DONE or isinstance(last, ToolResult)
-            words = await self._half_moved(touched) if acted else await self._only_talked()
+            words = await self._half_moved(touched) if acts else await self._only_talked()
             words = words or await self._missing_file(touched, claims_done)
             ends_as_done = ending.text.rpartition("\n")[2] == DONE
-            is_empty_claim = guided and ends_as_done and not (touched or acted)
+            is_empty_claim = guided and ends_as_done and not (touched or acts)
             return words or (await self._only_claimed() if is_empty_claim else "")
-        return _FINISH if guided and results[-1].ok and not results[-1].warned else ""
+        went_well = results[-1].ok and not results[-1].warned and not refused
+        return _FINISH if guided and went_well else ""
 
     async def _only_claimed(self) -> str:
         """The examples end in one word, and a model may send that word with no write before it."""
@@ -152,6 +156,13 @@ class Coaching(Aid):
             if name in known or name.endswith((f"/{absent.get(last)}", f" {absent.get(last)}")):
                 absent.pop(last, None)
         return list(absent.values())[:8]
+
+
+def _still_refused(writes: list[ToolResult], touched: set[str]) -> list[str]:
+    """The files that no write has reached. A later try may have mended the path's folders."""
+    reached = {*map(_last_word, touched), *(_last_word(w.subject) for w in writes if w.ok)}
+    names = (write.subject for write in writes if write.state == "failed")
+    return [name for name in names if name and _last_word(name) not in reached]
 
 
 def _last_word(path: str) -> str:
