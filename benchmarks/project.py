@@ -87,13 +87,17 @@ def output_fault(folder: Path, wanted: str) -> str:
     if not scripts:
         return "no build script"
 
-    def run(words: list[str]) -> str:
-        run_for(START_SECONDS, words, copy, clean_environment(folder.with_name("user")), log)
-        return log.read_text("utf-8", "replace")
+    def run(words: list[str]) -> tuple[int | None, str]:
+        environment = clean_environment(folder.with_name("user"))
+        status, _ = run_for(START_SECONDS, words, copy, environment, log)
+        return status, log.read_text("utf-8", "replace")
 
-    output = "".join(map(run, scripts))
+    runs = [run(words) for words in scripts]
     built = [copy / name for name in texts(copy) if name not in names]
-    output += "".join(run([str(path)]) for path in built if os.access(path, os.X_OK))
+    runs += [run([str(path)]) for path in built if os.access(path, os.X_OK)]
+    output = "".join(printed for _, printed in runs)
+    if any(status != 0 for status, _ in runs):
+        return "a script or a program fails"
     return "" if wanted in " ".join(re.findall(r"\d+", output)) else f"it does not print {wanted}"
 
 

@@ -216,3 +216,12 @@ async def test_a_call_with_a_short_name_is_told_the_whole_one(agent, server, pro
     server.play(edit("kiln.py", "2", "3"))
     await agent.do("Fix kiln.py.")
     assert not agent.reviews and "Do you mean src/oven/kiln.py?" in last_said(server, 1)
+
+
+async def test_a_makefile_is_a_projects_script(agent, server, project):
+    files = {"src/main.c": "int main() {}\n", "Makefile": "all:\n\tcc src/main.c\n"}
+    blocks = "".join(f"{name}\n{fenced(text, '')}" for name, text in files.items())
+    server.play(blocks, answer("change"), "Done.", answer("project"), '{"files": []}')
+    server.play(write("README.md", "Run make.\n") + "Done.")
+    assert (await agent.do("Ein kleines Programm")).outcome == "finished"
+    assert all(name in project for name in (*files, "README.md")) and "run.sh" not in server.sent()

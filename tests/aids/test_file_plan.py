@@ -147,3 +147,9 @@ async def test_any_model_hears_once_of_a_file_that_its_page_lacks(agent, server)
     server.play(write("index.html", PAGE) + finish(), finish())
     assert (await agent.do()).outcome == "finished"
     assert "loads js/app.js" in last_said(server, 1) and len(server.chats) == 2
+
+
+def test_a_compiler_is_given_the_sources_and_headers_where_they_are():
+    files = dict.fromkeys(["src/a b.c", "src/main.c", "include/a.h", "tests/test_a.c"], "")
+    command = "cc -o app -Iinclude 'src/a b.c' src/main.c && ./app"
+    assert new_project.start_commands(files) == [command]

@@ -144,8 +144,8 @@ class FilePlan(Aid):
     def _begin(self, names: list[str], is_new: bool) -> None:
         self._left, self._is_new = names, is_new
         if self._is_new:  # these two come last, since they tell of the others
-            for ending, usual in ((".sh", _SCRIPT), (".md", _README)):
-                own = [name for name in self._left if name.lower().endswith(ending)]
+            for endings, usual in (((".sh", "makefile"), _SCRIPT), ((".md",), _README)):
+                own = [name for name in self._left if name.lower().endswith(endings)]
                 self._left = [name for name in self._left if name not in own] + (own or [usual])
                 self._closing += own or [usual]
         self._listed = self._left[:]

@@ -22,9 +22,8 @@ _RUNNERS = {
     ".rb": "ruby {}",
     ".php": "php {}",
     ".java": "java {}",
-    ".c": "cc -o app *.c && ./app",
-    ".cpp": "c++ -o app *.cpp && ./app",
 }
+_COMPILERS = {".c": "cc", ".cpp": "c++"}
 _STATIC = "python3 -m http.server 8000 --bind 127.0.0.1"
 
 
@@ -64,6 +63,11 @@ def start_commands(files: dict[str, str]) -> list[str]:
         and name not in in_browser
         and not is_test(name)
     ]
+    headers = dict.fromkeys(posixpath.dirname(n) for n in files if n.endswith((".h", ".hpp")))
+    for ending, compiler in _COMPILERS.items():
+        if sources := [name for name in files if name.endswith(ending) and not is_test(name)]:
+            words = [compiler, "-o", "app", *(f"-I{h}" for h in headers if h), *sources]
+            commands.append(f"{shlex.join(words)} && ./app")
     if "index.html" in files:
         commands.append(_STATIC)
     return list(dict.fromkeys(commands))
