@@ -333,8 +333,9 @@ def _append(
     if in_class and len({d.owner for d in neighbours}) != 1:
         raise Problem("It is not clear which class this method belongs to. Use replace_in_file.")
     if neighbours:
-        public = [d for d in neighbours if _section(lines[: d.lines.start]) == "public"]
-        last = (public if in_class and public else neighbours)[-1].lines
+        members = reversed(neighbours) if in_class else ()
+        public = (d for d in members if _section(lines[: d.lines.start]) == "public")
+        last = next(public, neighbours[-1]).lines
         at, code = last.stop, _indented(code, lines[last.start])
     else:
         end = len(lines) if lines[-1] else len(lines) - 1
