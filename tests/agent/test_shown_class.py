@@ -1,8 +1,12 @@
 """Methods that are sent without their class."""
 
+from textwrap import indent
+
 import pytest
 
+from tests.aids.conftest import answer
 from tests.calls import call
+from tests.stand_in import MODEL
 
 
 def shapes(**more):
@@ -52,3 +56,57 @@ async def test_a_decorator_that_is_left_out_is_named(agent, server, project, dec
     await agent.do("Look at @tri.py")
     warned = () if decorator else ("It drops the decorators of: area.",)
     assert agent.reviews[0].proposal.warnings == warned
+
+
+@pytest.mark.parametrize("dialect", ["cline", "native"])
+@pytest.mark.parametrize(("content", "after"), [(AREA, "4 * 4\n"), (EDGES, f"4\n\n{EDGES}")])
+async def test_a_guided_model_is_asked_which_class(agent, server, project, dialect, content, after):
+    server.models[MODEL].parameters = 10**9
+    project["shapes.py"] = shapes()
+    server.play(
+        call("replace_definition", path="shapes.py", content=f"\n{content}"), answer("Quad")
+    )
+    await agent.do(f"Look at {TWO}", dialect=dialect)
+    assert project["shapes.py"] == shapes().replace("4\n", after)
+    question = server.chats[1]
+    assert question["format"]["properties"]["answer"]["enum"] == ["Tri", "Quad"]
+    assert "Not carried out yet" in server.sent(1) and "Not carried" not in server.sent(2)
+    assert "named: Quad" in " ".join(agent.reviews[0].proposal.warnings)
+
+
+async def test_a_refusal_names_the_classes(agent, send):
+    await send(TWO, AREA)
+    assert "one of: Tri, Quad, Penta." in agent.results[0].output
+
+
+BOX = "class Box {\n  #n = 1\n\n  async size (a) {\n    return this.#n\n  }\n}\n"
+
+
+@pytest.fixture
+def send_script(agent, server, project):
+    async def after(content):
+        project["box.js"] = BOX
+        server.play(call("replace_definition", path="box.js", content=f"\n{content}"))
+        await agent.do("Look at @box.js")
+        return project["box.js"]
+
+    return after
+
+
+@pytest.mark.parametrize("keyword", ["def", "function"])
+@pytest.mark.parametrize("margin", ["", "  "])
+async def test_a_method_loses_the_keyword_of_a_function(agent, send_script, keyword, margin):
+    method = indent(f"async {keyword} size (a) {{\n  return this.#n + a\n}}\n", margin)
+    assert await send_script(method) == BOX.replace("this.#n", "this.#n + a")
+    assert "keyword" in agent.reviews[0].proposal.warnings[0]
+
+
+async def test_a_sound_function_keeps_its_keyword(send_script):
+    function = "function size (a) {\n  return a\n}\n"
+    assert await send_script(function) == f"{BOX}\n{function}"
+
+
+@pytest.mark.parametrize("margin", ["", "  "])
+async def test_a_method_that_does_not_parse_is_told_its_line(agent, send_script, margin):
+    assert await send_script(indent("size (a) {\n  a += 1\n  return a +* 2\n}\n", margin)) == BOX
+    assert "line 3" in agent.results[0].output and "a +* 2" in agent.results[0].output

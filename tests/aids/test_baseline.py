@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from tests.aids.conftest import answer, last_said
-from tests.calls import finish, write
+from tests.calls import edit, finish, write
 from tests.stand_in import MODEL
 
 pytestmark = pytest.mark.usefixtures("small")
@@ -118,3 +118,28 @@ async def test_code_that_does_not_load_comes_without_the_tests_imports(agent, se
     await agent.do("Es ist rot.", test_command=COMMAND)
     told = last_said(server, 0)
     assert 'Line 5, in join, is: def join(gap="a" - "b"):' in told and "cents" not in told
+
+
+@pytest.mark.parametrize(("task", "named"), [("Es ist rot.", False), ("Fix test_helpers.py", True)])
+async def test_a_model_is_sent_to_a_red_test_only_if_the_user_named_it(agent, server, task, named):
+    server.play(edit("test_helpers.py", "no such line", "pass") + "Done.", "Done.")
+    await agent.do(task, test_command=COMMAND)
+    assert last_said(server, 2).endswith("fix it in test_helpers.py.") == named
+    assert last_said(server, 2).endswith("the code that the failing test runs.") != named
+
+
+async def test_a_block_for_a_red_test_points_back_to_the_code(agent, server):
+    server.play("test_helpers.py\n```python\nname = 'Ada'\n```", answer("change"))
+    await agent.do("Es ist rot.", test_command=COMMAND)
+    assert last_said(server, 2).endswith("fix the code that it tests.")
+
+
+async def test_an_inherited_test_is_shown_and_not_its_subclass(agent, server, project):
+    project["test_helpers.py"] = (
+        "import unittest\nfrom tests.mixins import Helpers\n\n\n"
+        "class Mine(Helpers, unittest.TestCase):\n    size = 1\n"
+    )
+    project["tests/__init__.py"] = ""
+    project["tests/mixins.py"] = TESTS.replace("(unittest.TestCase)", "")
+    await agent.do("Es ist rot.", test_command=f"{sys.executable} -B -m pytest -q")
+    assert 'name = "ada"' in last_said(server, 0) and "size = 1" not in last_said(server, 0)

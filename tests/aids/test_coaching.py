@@ -155,7 +155,7 @@ async def test_a_later_log_follows_an_example_and_the_prompt_still_only_grows(
 ):
     project["kiln.py"] = KILN
     for _ in range(2):
-        server.play(write("kiln.py", project["kiln.py"] + "# mended\n") + "Done.", "Gladly.")
+        server.play(write("kiln.py", project["kiln.py"] + "cool()\n") + "Done.", "Gladly.")
         await agent.do(LOG)
         await agent.do("Thanks.")
     assert [server.sent(n).count("IndexError") for n in range(4)] == [0, 0, 1, 1]
@@ -213,3 +213,22 @@ async def test_a_saved_file_does_not_hide_a_refused_one(agent, server, project, 
     assert (await agent.do("Fix kiln.py.")).outcome == "finished" and "3" in project["kiln.py"]
     assert "If the task is done" not in last_said(server, 1)
     assert "kiln.py is still as it was" in last_said(server, 2)
+
+
+RETYPED = KILN.replace("return 1", "return  1  # hotter")
+HOTTER = KILN.replace("return 1", "return 9")
+
+
+@pytest.mark.parametrize(
+    ("replies", "outcome", "kept"),
+    [
+        ([answer("comments, docs or layout")], "finished", RETYPED),
+        ([answer("what it does"), write("kiln.py", HOTTER) + "Done."], "finished", HOTTER),
+        ([answer("what it does"), "Done."] * 2, "failed", RETYPED),
+    ],
+)
+async def test_a_retyped_file_is_no_fix(agent, server, project, small, replies, outcome, kept):
+    project["kiln.py"] = KILN
+    server.play(write("kiln.py", RETYPED) + "Done.", *replies)
+    assert (await agent.do("Ändere kiln.py.")).outcome == outcome
+    assert project["kiln.py"] == kept

@@ -85,3 +85,19 @@ def test_where_any_command_may_run_the_tests_are_found(cli, server, project):
     server.play(fix(WRONG), fix(FIXED))
     assert cli("run", TASK, "--approve", "all").returncode == 0
     assert project["calc.py"] == FIXED and len(server.chats) == 3
+
+
+async def test_a_later_try_is_shown_more_of_what_the_test_runs(agent, session, server, project):
+    def step(name, last):
+        lines = "".join(f"    a = a + {n} - {n}\n" for n in range(140))
+        return f"def {name}(a):\n{lines}    return {last}\n"
+
+    project["one.py"], project["two.py"] = step("one", "a * 1"), step("two", "a // 1")
+    project["unused.py"] = step("AssertionError", "a % 1")
+    project["calc.py"] = "from one import one\nfrom two import two\n" + BROKEN.replace(
+        "a - b", "one(two(a)) - b"
+    )
+    server.play(*[fix(WRONG)] * 2, fix(FIXED))
+    await session.prompt(TASK)
+    assert server.sent(2).count("a = a + ") > server.sent(0).count("a = a + ")
+    assert "a % 1" not in server.sent(2)

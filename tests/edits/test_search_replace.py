@@ -117,3 +117,24 @@ def test_the_hunks_of_any_diff_lead_from_one_text_to_the_other(seed):
     assert all(
         diff.old[h.old.start : h.old.stop] != diff.new[h.new.start : h.new.stop] for h in diff.hunks
     )
+
+
+def conflict(ours, theirs):
+    return f"<<<<<<< {ours}\n    return 0\n=======\n    return 2\n>>>>>>> {theirs}\n"
+
+
+@pytest.mark.parametrize("labels", [("HEAD", "origin/main"), ("ORIGINAL", "UPDATED"), ("", "")])
+def test_the_markers_of_a_merge_conflict_are_read_and_named(labels):
+    edited = search_replace.apply(LOOM, conflict(*labels))
+    assert edited.text == LOOM.replace("return 0", "return 2")
+    assert edited.repairs == (search_replace.RELABELLED,)
+
+
+def test_a_quotation_of_a_files_own_conflict_is_no_edit():
+    with pytest.raises(Problem, match="no SEARCH/REPLACE markers"):
+        search_replace.apply(f"def weave():\n{conflict('HEAD', 'b')}", conflict("HEAD", "b"))
+
+
+def test_a_block_may_write_conflict_markers():
+    edited = search_replace.apply("a\n", block("a", "<<<<<<< HEAD\n>>>>>>> b"))
+    assert edited == search_replace.Edited("<<<<<<< HEAD\n>>>>>>> b\n")

@@ -10,9 +10,8 @@ from contextlib import suppress
 from workbench.agent import checks, conversions, planner
 from workbench.agent.aid import Aid
 from workbench.agent.job import Job
-from workbench.code import syntax
 from workbench.context import gathering, side_requests
-from workbench.events import Attachment, Reply, Shown, UserMessage, new_id
+from workbench.events import Reply, Shown, new_id
 from workbench.problem import Problem, explain
 from workbench.review.proposals import Edit
 from workbench.verify.project_tools import is_test
@@ -21,7 +20,6 @@ from workbench.workspace.changes import Change
 
 TRIES = 8
 _RESULT_BYTES = 1000
-_LOG_CHARACTERS = 4000
 _TASK_LETTERS = 600
 _WAYS = (
     "Say which line is wrong, then fix it.",
@@ -89,13 +87,10 @@ async def _user_wants_the_fix(job: Job) -> bool:
 async def _change_the_view(job: Job, tries: int, why: str, before: TestRun) -> None:
     """The fault may be in code that is not shown yet, so every other try brings the next best."""
     timeline = job.timeline
-    if tries % 2 == 0:
-        log = Attachment("The tests fail", before.output[-_LOG_CHARACTERS:])
-        asked = UserMessage("", "", timeline.history.task_text, (log,))
-        found = await asyncio.to_thread(gathering.gather, job.context, asked, None)
-        for given in found.message.attachments:
-            if any(syntax.has_grammar(name) and not is_test(name) for name in given.seen):
-                timeline.emit(Shown(new_id(), given))
+    if tries % 2 == 0 and job.context.model.profile.uses("handover"):
+        failure = gathering.Failure(before, job.context.covered)
+        for given in await asyncio.to_thread(gathering.next_best, job.context, failure):
+            timeline.emit(Shown(new_id(), given))
     way = _WAYS[(tries - 1) % len(_WAYS)]
     timeline.nudge(f"Try {tries} fixed no test. {why[:_RESULT_BYTES] or way}")
 

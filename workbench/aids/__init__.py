@@ -15,13 +15,13 @@ from workbench.models import profiles
 
 def for_model(job: Job) -> list[Aid]:
     """The aids that are not turned off, in the order that they step in."""
-    context, model = job.context, job.context.model
+    model = job.context.model
     plan, examples = FilePlan(job), Examples(job)
     every: dict[profiles.Aid, Aid] = {
         "examples": examples,
         "file_plan": plan,
         "code_blocks": CodeBlocks(job, plan, examples),
-        "mending": Mending(context),
+        "mending": Mending(job),
         "coaching": Coaching(job),
     }
     return [Gathering(job), *(aid for name, aid in every.items() if model.profile.uses(name))]

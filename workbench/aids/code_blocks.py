@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from workbench.agent.aid import Aid
 from workbench.agent.job import Job
 from workbench.aids import fences
+from workbench.aids.coaching import bends_a_test
 from workbench.aids.examples import Examples
 from workbench.aids.file_plan import FilePlan
 from workbench.code import syntax
@@ -28,6 +29,7 @@ from workbench.workspace import textfile
 from workbench.workspace.paths import Workspace, ending_in
 
 _ORIGIN = "This was a code block in the reply, which the model meant as a change."
+_OR_THE_CODE = "A code block changes nothing. Unless {} is wrong, fix the code that it tests."
 _NO_PLACE = (
     "A code block changes nothing. Make that change to {} with replace_in_file, whose diff is:\n"
     + FORM,
@@ -80,7 +82,7 @@ class CodeBlocks(Aid):
         name, self._unplaced = self._unplaced, ""
         if not name:
             return ""
-        for words in _NO_PLACE:
+        for words in (_OR_THE_CODE,) * bends_a_test(self._context.history, name) + _NO_PLACE:
             if self._job.send_backs.claim((words, name)):
                 return words.format(name)
         if name in self._context.history.changed:

@@ -30,12 +30,14 @@ class Gathering(Aid):
         await self._context.read_pace()
         if {"handover", "map", "baseline"}.issubset(self._context.model.profile.aids_off):
             return message
+        self._context.covered = {}
         failure = await self._failure() if self._tests_come_first(message) else None
         gather = partial(gathering.gather, self._context, message)
         found = await asyncio.to_thread(gather, failure)
         # Noting lines takes a second, slower run, so it is only for a failure that is told.
         if failure and found.message.shows_a_failure and self._context.test_seconds < _SLOW_SECONDS:
             failure = await self._with_coverage(failure)
+            self._context.covered = failure.covered
             found = await asyncio.to_thread(gather, failure)
         if picked := await self._pick(found):
             found = await asyncio.to_thread(gather, failure, picked)

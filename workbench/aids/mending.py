@@ -1,20 +1,24 @@
-"""Repairing a whole file where it is provably broken. The review names each."""
+"""Repairing a write that is provably broken or has no plain place. The review names each."""
 
 import asyncio
 import re
 from contextlib import suppress
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from workbench.agent.aid import Aid
+from workbench.agent.job import Job
 from workbench.code import syntax
 from workbench.context import shown_files, side_requests
-from workbench.context.context import Context
 from workbench.context.shown_files import ShownFile
 from workbench.dialects.spec import Call
 from workbench.edits import partial_rewrites, python_imports
 from workbench.edits.partial_rewrites import bare_lines
+from workbench.events import Reply
 from workbench.problem import Problem
 from workbench.review.proposals import Edit
+from workbench.tools import replace_definition
 from workbench.tools.tool import ToolAccess, version
 from workbench.verify import lost_definitions
 from workbench.workspace import textfile
@@ -23,9 +27,30 @@ _MAX_CHARACTERS = 50_000
 
 
 class Mending(Aid):
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, job: Job) -> None:
+        self._job, self._context = job, job.context
         self._answers: dict[str, str | None] = {}  # by call, since a preview plans it too
+
+    async def read(self, reply: Reply) -> Reply:
+        if not self._context.model.guided or self._job.planning:
+            return reply
+        parts = [await self._placed(p, reply) if isinstance(p, Call) else p for p in reply.parts]
+        return replace(reply, parts=tuple(parts))
+
+    async def _placed(self, call: Call, reply: Reply) -> Call:
+        """Naming a class takes a few tokens, where a refusal has all its methods typed again."""
+        if call.tool != "replace_definition" or call.fault:
+            return call
+        try:
+            with_no_output = self._job.tool_access(0)
+            await asyncio.to_thread(replace_definition.plan, call.arguments, with_no_output)
+        except replace_definition.WhichClass as unclear:
+            question = f"Which class of {call.subject} is your new code for?"
+            if name := await side_requests.choose(self._context, question, unclear.classes, reply):
+                return replace(call, arguments=call.arguments | {"class_name": name})
+        except (Problem, OSError):
+            pass  # It is reported in its turn.
+        return call
 
     async def repair(self, edit: Edit, call: Call, access: ToolAccess) -> Edit:
         if call.tool != "write_to_file" or len(edit.after) > _MAX_CHARACTERS:

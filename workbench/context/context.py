@@ -1,6 +1,7 @@
 """What the next request holds, and what it costs."""
 
 import copy
+from collections.abc import Mapping
 
 from workbench.code.indexer import Indexer
 from workbench.context import budget
@@ -33,6 +34,8 @@ class Context:
         self.meter = budget.Meter()
         self.pace = 0.0  # the bytes that the server reads in a second, or 0 until that is measured
         self.test_seconds = 0.0  # that the last run of the tests before a task took
+        # By file and line, how far that run pointed at it. See `gathering.Failure`.
+        self.covered: Mapping[str, Mapping[int, float]] = {}
         self._kept: tuple[object, PromptBuilder] | None = None
 
     @property

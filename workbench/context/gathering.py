@@ -94,6 +94,16 @@ def gather(
     return Gathered(whole, _short_list(ranking, code) if code and not is_sure else {})
 
 
+def next_best(context: Context, failure: Failure) -> list[Attachment]:
+    """The likeliest code of a failure that the model has not seen yet. Call it in a thread."""
+    with _sources(context) as sources:
+        ranking = Ranking(sources)
+        _trace(ranking, failure)
+        ranking.look_up_failure(failure.run.brief(_LOG_BYTES))
+        limit = min(_worth_reading(context), context.spare_bytes(_SHARE))
+        return _code(context, UserMessage("", "", ""), ranking, limit, limit, failing=True)
+
+
 def excerpts(context: Context, path: str, about: str, limit: int) -> list[Attachment]:
     """All of a file if it fits in `limit` bytes, or else the parts that `about` points at.
 
@@ -145,12 +155,8 @@ def _told(
 ) -> list[Attachment]:
     """The failure, unless the message is about something else. Its code joins the ranking."""
     run, traced = failure.run, Ranking(ranking.sources)
-    brief, failed = run.brief(_LOG_BYTES), [case for case in run.cases.values() if case.failed]
-    if failed and all(c.whole and c.path and not is_test(c.path) for c in failed):
-        traced.follow(brief, (), {})  # The code does not load, so no test has had a part in it.
-        traced.tests.clear()
-    else:
-        traced.follow(f"{brief}\n{run.output}", run.failing, failure.covered)
+    brief = run.brief(_LOG_BYTES)
+    _trace(traced, failure)
     if not traced.tests and not traced.blamed:  # The command itself is broken.
         return []
     reached = {*traced.tests, *traced.scores}
@@ -170,6 +176,16 @@ def _told(
     traced.match(" ".join([*sorted(run.failing)[:20], test, brief]), weight=0.7)
     ranking.absorb(traced)
     return [told]
+
+
+def _trace(ranking: Ranking, failure: Failure) -> None:
+    run = failure.run
+    brief, failed = run.brief(_LOG_BYTES), [case for case in run.cases.values() if case.failed]
+    if failed and all(c.whole and c.path and not is_test(c.path) for c in failed):
+        ranking.follow(brief, (), {})  # The code does not load, so no test has had a part in it.
+        ranking.tests.clear()
+    else:
+        ranking.follow(f"{brief}\n{run.output}", run.failing, failure.covered)
 
 
 def _up_to_the_failure(source: Source, test: Piece, line: int | None) -> str:

@@ -230,7 +230,10 @@ class Ranking:
             found = (
                 self.sources.defining(word) if "test" in word.lower() or "::" in reported else []
             )
-            found = [p for p in found if p.is_definition and p.path == (path or p.path)]
+            # An inherited test is reported under the file of its subclass, and fails in its own.
+            found = [
+                p for p in found if p.is_definition and (path in (None, p.path) or p in self.focus)
+            ]
             if found := [p for p in found if p.owner and p.owner in reported] or found:
                 return found[:1]
         title = reported.rpartition(" › ")[2].rpartition(" > ")[2]

@@ -6,13 +6,14 @@ Each extends the prompt and stays out of the history, so the server's cache surv
 import asyncio
 import json
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
 from workbench.context.context import Context
 from workbench.context.history import Entry
 from workbench.context.streaming import Streaming
+from workbench.dialects.spec import Call
 from workbench.events import Listener, Nudge, Reply, ToolResult, UserMessage
 from workbench.models.chat import Json, ServerProblem
 from workbench.problem import Problem
@@ -31,11 +32,14 @@ def spare_bytes(context: Context) -> int:
 def after_history(context: Context, *entries: Entry, open_result: str = _NOT_YET) -> list[Entry]:
     """Servers refuse a call that has no result after it, so each open call gets a stand-in."""
     history = context.history
-    waiting = [
-        ToolResult(call.id, call.tool, False, open_result, "skipped")
-        for call in history.open_calls.values()
-    ]
-    return [*history.entries, *waiting, *entries]
+
+    def stand_ins(calls: Iterable[Call]) -> list[ToolResult]:
+        return [ToolResult(call.id, call.tool, False, open_result, "skipped") for call in calls]
+
+    found = [*history.entries, *stand_ins(history.open_calls.values())]
+    for entry in entries:
+        found += [entry, *stand_ins(entry.calls if isinstance(entry, Reply) else ())]
+    return found
 
 
 async def ask(

@@ -11,6 +11,7 @@ FORM = "<<<<<<< SEARCH\n(lines as they are now)\n=======\n(lines to put there)\n
 _OPEN = "<<<<<<< SEARCH", re.compile(r"\s*[<-]{3,} ?SEARCH>*\s*", re.IGNORECASE)
 _DIVIDE = "=======", re.compile(r"\s*={3,}\s*")
 _CLOSE = ">>>>>>> REPLACE", re.compile(r"\s*[>+]{3,} ?REPLACE>*\s*", re.IGNORECASE)
+_RELABELLED = re.compile(r"(?m)^(?:(<{7})|>{7})(?: .*)?$")
 _MAX_DIVIDERS = 100
 _LINE_HINT = re.compile(r":(start|end)_line: *\[?\d*\]?\s*")
 _HINT_END = re.compile(r"-{5,}\s*")
@@ -20,6 +21,16 @@ _ESCAPED_MARKER = re.compile(r"^\\(?=<{7}|={7}|>{7}|-{7})")
 def is_only_blocks(text: str) -> bool:
     lines = text.strip().split("\n")
     return bool(_OPEN[1].fullmatch(lines[0]) and _CLOSE[1].fullmatch(lines[-1]))
+
+
+def relabelled(diff: str, original: str) -> str:
+    """The diff with our labels, where it has those of a merge conflict.
+
+    In a file that holds a conflict itself, such a diff may be a quotation of that.
+    """
+    if any(map(_OPEN[1].fullmatch, diff.split("\n"))) or re.search("(?m)^<{7}", original):
+        return diff
+    return _RELABELLED.sub(lambda marker: _OPEN[0] if marker[1] else _CLOSE[0], diff)
 
 
 def split(lines: list[str]) -> list[list[str]]:

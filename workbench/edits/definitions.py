@@ -37,6 +37,8 @@ def graft(path: str, text: str, code: str) -> str:
     if not syntax.can_check(path) and not syntax.parses(path, text):
         raise Problem(f"Definitions cannot be replaced in {path}. Use replace_in_file.")
     new_lines, new, loose = snippets.split(path, code)
+    if (not new or loose) and (fault := snippets.fault(path, code)):
+        raise Problem(f"content does not parse ({fault}). Send whole definitions, corrected.")
     if not new or loose:
         raise Problem(
             "content must hold whole functions or classes, and nothing but imports besides. "
@@ -90,9 +92,11 @@ def _put(
         return _into_impls(path, text, new, new_lines, namesakes)
     namesakes = _overloads(path, new, namesakes, overloaded)
     if len(namesakes) > 1:
+        owners = [*dict.fromkeys(d.owner for d in namesakes if d.in_class)]
+        advice = f"Send it inside its class, one of: {', '.join(owners[:12])}."
         raise Problem(
-            f"{path} defines {new.name} more than once. Send a method inside its class, "
-            "or use replace_in_file."
+            f"{path} defines {new.name} more than once. "
+            + (advice if len(owners) > 1 else "Use replace_in_file.")
         )
     if not namesakes:
         return _append(path, lines, code, existing, in_class)

@@ -52,8 +52,11 @@ def grafted(name: str, old: str, new: str, line: int | None) -> str:
     return ""
 
 
-def shown_class(name: str, old: str, new: str, shown: list[range]) -> Definition | None:
-    """The one class that was shown with a method of `new`, or else the one shown at all."""
+def shown_classes(name: str, old: str, new: str, shown: list[range]) -> dict[str, int]:
+    """The classes that were shown with a method of `new`, or else those shown at all.
+
+    Each comes with a line in it.
+    """
     sent = {d.name for d in snippets.split(name, new)[1]}
     methods = [
         d
@@ -61,8 +64,7 @@ def shown_class(name: str, old: str, new: str, shown: list[range]) -> Definition
         if d.in_class and any(d.lines.start in lines for lines in shown)
     ]
     methods = [d for d in methods if d.name in sent] or methods
-    is_one = len({d.owner for d in methods}) == 1
-    return _holder(name, old, methods[0].lines.start) if is_one else None
+    return {d.owner: d.lines.start for d in methods}
 
 
 def _into_class(name: str, old: str, new: str, holder: Definition) -> str:

@@ -13,6 +13,7 @@ from workbench.workspace import textfile
 
 NUMBERS_REMOVED = "Line numbers had been copied into the text, and were removed."
 DECODED = "The text was escaped twice, and was decoded."
+RELABELLED = "The markers were those of a merge conflict. Its second half replaced its first."
 _MAX_MATCHES = 1000  # counted, where one is wanted
 _MAX_NAMED = 10
 
@@ -82,6 +83,13 @@ def apply(original: str, diff: str, everywhere: bool = False) -> Edited:
 def _apply(original: str, diff: str, everywhere: bool) -> Edited:
     if is_patch(diff):
         return _apply_patch(original, diff)
+    if (ours := blocks.relabelled(diff, original)) != diff:
+        edited = _apply_blocks(original, ours, everywhere)
+        return replace(edited, repairs=(RELABELLED, *edited.repairs))
+    return _apply_blocks(original, diff, everywhere)
+
+
+def _apply_blocks(original: str, diff: str, everywhere: bool) -> Edited:
     steps = [
         _block(block, f"Block {number}", everywhere)
         for number, block in enumerate(blocks.split(diff.split("\n")), 1)

@@ -11,6 +11,7 @@ _IMPORT = re.compile(
     r"(import|from \S+ import|#include|use|using|require|require_relative) .*[^({,\\]"
     r"|const .*= require\(.*\);?"
 )
+_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 COMMENT = ("#", "//", "/*", "*", "<?php")
 
 
@@ -28,6 +29,33 @@ def is_import(line: str) -> bool:
 def is_only_definitions(path: str, code: str) -> bool:
     _, found, loose = split(path, code)
     return bool(found) and not loose
+
+
+def fault(path: str, code: str) -> str:
+    """The syntax error of code that parses neither alone nor as the inside of a class."""
+    bare = textwrap.dedent(code)
+    if not (alone := syntax.fault(path, bare)) or parses(path, f"class W {{\n{bare}\n}}"):
+        return ""
+    # A sound method fails at its heading when it stands alone, which would hide the real place.
+    inside = syntax.fault(path, f"class W {{ {bare}\n}}") if path.endswith(_SCRIPTS) else ""
+    found, lines = max(alone, inside, key=_line_of), bare.split("\n")
+    quoted = "".join(lines[_line_of(found) - 1 : _line_of(found)]).strip()
+    return f"{found}, at `{quoted[:200]}`" if quoted else found
+
+
+def _line_of(fault: str) -> int:
+    return int(found[1]) if (found := re.match(r"line (\d+)", fault)) else 0
+
+
+def without_keywords(path: str, code: str) -> str:
+    """JavaScript methods that were written as functions, where they cannot be functions."""
+    margin = min(re.findall(r"(?m)^[ \t]*(?=\S)", code), key=len, default="")
+    bare = re.sub(rf"(?m)^({margin}(?:async |static )*)(?:def|function) +(?=[#\w])", r"\1", code)
+    if not path.endswith(_SCRIPTS) or bare == code or re.search(r"\bclass\b", code):
+        return code
+    # A private name is an error outside a class, though the grammar lets it pass.
+    is_broken = fault(path, code) or "this.#" in code
+    return bare if is_broken and is_only_definitions(path, bare) else code
 
 
 def split(path: str, code: str) -> tuple[list[str], list[Definition], list[int]]:
