@@ -80,3 +80,11 @@ async def test_a_fix_that_mends_the_tests_ends_the_task(agent, server, project, 
     ending = await agent.do(task, test_command=UNITTEST)
     assert ending.outcome == "finished"
     assert (len(server.chats) == 1 and mended.WORDS in ending.text) == is_done
+
+
+@pytest.mark.parametrize(
+    ("row", "is_cut"), [("```\n\n", True), ("\n", True), (". . . .\n", False), ("~", False)]
+)
+async def test_endless_empty_lines_are_cut_and_a_drawing_is_not(agent, server, row, is_cut):
+    server.play(f"Here:\n{row * 900}End.", "Short.")
+    assert ((await agent.do()).text == "Short.") == is_cut

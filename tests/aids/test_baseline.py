@@ -143,3 +143,10 @@ async def test_an_inherited_test_is_shown_and_not_its_subclass(agent, server, pr
     project["tests/mixins.py"] = TESTS.replace("(unittest.TestCase)", "")
     await agent.do("Es ist rot.", test_command=f"{sys.executable} -B -m pytest -q")
     assert 'name = "ada"' in last_said(server, 0) and "size = 1" not in last_said(server, 0)
+
+
+async def test_a_missing_import_shows_the_module_that_lacks_it(agent, server, project):
+    project["names.py"] = "def surname(name):\n    return name.split()[-1]\n"
+    project["money.py"] = "from names import first_letters\n" + project["money.py"]
+    await agent.do("Es ist rot.", test_command=COMMAND)
+    assert "name.split()[-1]" in last_said(server, 0)

@@ -246,8 +246,12 @@ class CallRun:
 
 
 def _with_the_form_of_a_diff(refusal: str) -> str:
-    """A brief prompt only names the tool, so a refusal that points to it must show its form."""
-    is_needed = "replace_in_file" in refusal and FORM not in refusal
+    """A brief prompt only names the tool, so a refusal that points to it must show its form.
+
+    Where the edit of the examples would do as well, a second form only gets mixed with it.
+    """
+    has_another_way = "replace_definition" in refusal
+    is_needed = "replace_in_file" in refusal and FORM not in refusal and not has_another_way
     return f"{refusal}\n\nThe diff of replace_in_file is:\n{FORM}" if is_needed else refusal
 
 

@@ -52,9 +52,9 @@ class Coaching(Aid):
         writes = [result for result in acts if tools[result.tool].kind == "write"]
         refused = _still_refused(writes, touched) if guided else []
         if not touched and (copied := [result.subject for result in results if result.unchanged]):
-            return self._again(copied[-1], finished)
+            return self._again(copied, finished)
         if finished and refused and all(result.state == "failed" for result in acts):
-            return self._again(refused[-1], finished)
+            return self._again(refused, finished)
         if finished and refused and self._claim(("refused", refused[-1])):
             return f"{refused[-1]} is still as it was. Send that change again, in another way."
         if finished and ending:
@@ -73,7 +73,7 @@ class Coaching(Aid):
         question = "Did the user ask you to create or change a file, or only for an answer?"
         if await side_requests.choose(self._context, question, ["change", "answer"]) == "answer":
             return ""
-        return self._again("the file that the task is about", finished=True)
+        return self._again([], finished=True)
 
     async def _only_retyped(self) -> str:
         """A small model may copy a function with other line breaks, and take that for a fix."""
@@ -118,7 +118,9 @@ class Coaching(Aid):
             return ""
         return f"{rejection.correction}\n\n{EDIT.format(rejection.subject)}"
 
-    def _again(self, name: str, finished: bool) -> str:
+    def _again(self, names: list[str], finished: bool) -> str:
+        """A model that has tried several files is not sent to one of them, which may be wrong."""
+        name = names[0] if len({*names}) == 1 else "the file that the task is about"
         task = self._context.history.task_text[-_TASK_LETTERS:]
         name = _CODE if bends_a_test(self._context.history, name) else name
         for way in _OTHER_WAYS:

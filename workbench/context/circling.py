@@ -23,6 +23,11 @@ TOLD_OF_A_CALL = (
 )
 
 
+def is_empty(text: str) -> bool:
+    """Whether it holds only blank lines and the marks of fences."""
+    return not text.strip("`~ \t\r\n")
+
+
 class StaleWatch:
     """Finds text that goes on with only small variations.
 
@@ -91,5 +96,7 @@ class ProseWatch:
             if at < 0 or span > len(seen):
                 break
             if seen[-span:-period] == seen[-span + period :]:
-                return any(letter.isalpha() for letter in seen[-period:])  # not a ruled line
+                # Other text with no letter may be a ruled line, a drawing or data.
+                round_ = seen[-period:]
+                return any(map(str.isalpha, round_)) or ("\n" in round_ and is_empty(round_))
         return False

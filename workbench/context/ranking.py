@@ -154,9 +154,17 @@ class Ranking:
             holding = [piece for piece in self._holding(quoted) if not is_test(piece.path)]
             for piece in holding if len(holding) <= _MAX_NAMESAKES else ():
                 self.scores[piece] += _FRAME / len(holding)
-        for name in sorted(task_names.symbols(told), key=told.find)[:_MAX_USES]:
-            if not self.sources.defining(name) and not name[0].isupper():
-                self._add_uses(name, _QUOTED)
+        symbols = sorted(task_names.symbols(told), key=told.find)[:_MAX_USES]
+        missing = [
+            name for name in symbols if not name[0].isupper() and not self.sources.defining(name)
+        ]
+        for name in missing:
+            self._add_uses(name, _QUOTED)
+        # A file that is named with no line is where the name was sought, and where it would go.
+        places = list(self._places(told)) if missing else []
+        for path in {p for p, _ in places if not is_test(p)} - {p for p, line in places if line}:
+            for piece in [p for p in self.sources.loaded[path].pieces if p.is_definition][-1:]:
+                self.scores[piece] += _QUOTED
 
     def follow_named_tests(self) -> None:
         """A test that could not be run still tells which code it is about."""

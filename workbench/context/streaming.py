@@ -135,9 +135,10 @@ class Streaming:
                 case Words(text=text, thinking=thinking) if text:
                     emit(Prose(text, thinking))
                     if piece.code:
+                        self._watch_code(text)
+                    if piece.code and not circling.is_empty(text):
                         self._prose.reset()
                         self._stale_prose.reset()
-                        self._watch_code(text)
                     elif self._prose.circles(text) or self._stale_prose.circles(text):
                         self._cut = "circles"
                     if thinking and (self._hurry.is_set() or self._chunks > self._thinking_limit):

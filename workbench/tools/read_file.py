@@ -1,5 +1,6 @@
 import re
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from workbench import skills
 from workbench.dialects.spec import Parameter, ToolSpec
@@ -73,8 +74,13 @@ def kept_output(path: str, access: ToolAccess) -> str | None:
 
 def absent(access: ToolAccess, name: str, next_step: str) -> Problem:
     """A model may leave out the folders of a file that it was shown."""
-    meant = " or ".join(ending_in(name, access.seen)[:4])
-    return Problem(f"{name} does not exist. {f'Do you mean {meant}?' if meant else next_step}")
+    if meant := " or ".join(ending_in(name, access.seen)[:4]):
+        return Problem(f"{name} does not exist. Do you mean {meant}?")
+    alike = [
+        seen for seen in access.seen if PurePosixPath(seen).suffix == PurePosixPath(name).suffix
+    ]
+    shown = f" You were shown {', '.join(alike[-4:])}." if alike else ""
+    return Problem(f"{name} does not exist.{shown} {next_step}")
 
 
 def existing(access: ToolAccess, name: str) -> str:
