@@ -13,14 +13,30 @@ _log = logging.getLogger(__name__)
 
 async def watch(files: Collection[Path], changed: Callable[[Path], None]) -> None:
     """Report changes to the files until cancelled. A folder among them stands for its files."""
-    while await _until_a_name_stops_it(files, changed):
+    # With anyio 4.17, a cancelled `awatch` waits for its thread before it tells that thread to
+    # stop, which takes up to five seconds. So it runs in a task of its own, and we tell the thread.
+    stop = asyncio.Event()
+    watching = asyncio.create_task(_keep_watching(files, changed, stop))
+    try:
+        await asyncio.shield(watching)
+    finally:
+        stop.set()
+        watching.cancel()
+
+
+async def _keep_watching(
+    files: Collection[Path], changed: Callable[[Path], None], stop: asyncio.Event
+) -> None:
+    while await _until_a_name_stops_it(files, changed, stop):
         # Other events may have gone with it, so all of them count as changed.
         inside = await asyncio.to_thread(lambda: [p for path in files for p in path.glob("*")])
         for path in (*files, *inside):
             changed(path)
 
 
-async def _until_a_name_stops_it(files: Collection[Path], changed: Callable[[Path], None]) -> bool:
+async def _until_a_name_stops_it(
+    files: Collection[Path], changed: Callable[[Path], None], stop: asyncio.Event
+) -> bool:
     from watchfiles import awatch
 
     # Only their own folders: a recursive watch would stall on a tree such as node_modules.
@@ -30,7 +46,7 @@ async def _until_a_name_stops_it(files: Collection[Path], changed: Callable[[Pat
     ]
     if not existing:
         return False
-    stop, stopped = asyncio.Event(), False
+    stopped = False
     try:
         async for events in awatch(
             *existing, recursive=False, watch_filter=None, step=100, stop_event=stop
@@ -44,6 +60,4 @@ async def _until_a_name_stops_it(files: Collection[Path], changed: Callable[[Pat
         await asyncio.sleep(_PAUSE_SECONDS)
     except* OSError as error:  # out of watches: the check at the moment of writing still holds
         _log.warning("No longer watching files: %s", error)
-    finally:
-        stop.set()
     return stopped
