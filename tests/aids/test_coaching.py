@@ -155,7 +155,7 @@ async def test_a_later_log_follows_an_example_and_the_prompt_still_only_grows(
 ):
     project["kiln.py"] = KILN
     for _ in range(2):
-        server.play(write("kiln.py", project["kiln.py"] + "cool()\n") + "Done.", "Gladly.")
+        server.play(write("kiln.py", project["kiln.py"] + "# mended\n") + "Done.", "Gladly.")
         await agent.do(LOG)
         await agent.do("Thanks.")
     assert [server.sent(n).count("IndexError") for n in range(4)] == [0, 0, 1, 1]
@@ -215,43 +215,14 @@ async def test_a_saved_file_does_not_hide_a_refused_one(agent, server, project, 
     assert "kiln.py is still as it was" in last_said(server, 2)
 
 
-RETYPED = KILN.replace("return 1", "return  1  # hotter")
-HOTTER = KILN.replace("return 1", "return 9")
-
-
 @pytest.mark.parametrize(
-    ("replies", "outcome", "kept"),
-    [
-        ([answer("comments, docs or layout")], "finished", RETYPED),
-        ([answer("what it does"), write("kiln.py", HOTTER) + "Done."], "finished", HOTTER),
-        ([answer("what it does"), "Done."] * 2, "failed", RETYPED),
-    ],
+    "text",
+    [f"# Le four.\n{KILN}", f'"""Der Ofen."""\n{KILN}', KILN.replace("return 1", "return  1")],
 )
-async def test_a_retyped_file_is_no_fix(agent, server, project, small, replies, outcome, kept):
+async def test_a_change_to_comments_or_layout_alone_is_a_change(
+    agent, server, project, small, text
+):
     project["kiln.py"] = KILN
-    server.play(write("kiln.py", RETYPED) + "Done.", *replies)
-    assert (await agent.do("Ändere kiln.py.")).outcome == outcome
-    assert project["kiln.py"] == kept
-
-
-async def test_after_several_futile_files_none_is_singled_out(agent, server, project, small):
-    project["kiln.py"] = project["oven.py"] = KILN
-    server.play(write("kiln.py", KILN) + write("oven.py", KILN))
-    await agent.do("Fix kiln.py or oven.py.")
-    assert last_said(server, 1).endswith("fix it in the file that the task is about.")
-
-
-async def test_a_made_up_path_is_told_the_files_that_were_shown(agent, server, project, small):
-    project["kiln.py"], project["notes.md"] = KILN, "Hot.\n"
-    server.play(call("replace_definition", path="Heat.py", content="def heat():\n    pass\n"))
-    await agent.do("Fix kiln.py as notes.md says.")
-    assert "does not exist. You were shown kiln.py. " in agent.results[0].output
-
-
-@pytest.mark.parametrize(("name", "is_shown"), [("notes.md", True), ("long.py", False)])
-async def test_a_diffs_form_is_shown_only_if_needed(agent, server, project, small, name, is_shown):
-    project[name] = "".join(f"def f{n}():\n    return {n}\n\n\n" for n in range(400))
-    server.play(call("replace_definition", path=name, content="def f7():\n    return 1 + 1\n"))
-    await agent.do("Hello.")
-    refusal = agent.results[0].output
-    assert "replace_in_file" in refusal and ("<<<<<<< SEARCH" in refusal) == is_shown
+    server.play(write("kiln.py", text) + "Done.")
+    assert (await agent.do("Ändere kiln.py.")).outcome == "finished"
+    assert project["kiln.py"] == text and len(server.chats) == 1

@@ -147,22 +147,3 @@ def test_more_languages_have_an_outline_and_are_never_called_broken(path, code, 
     found = syntax.definitions(path, code)
     assert [f"{d.owner}.{d.name}".lstrip(".") for d in found] == names
     assert not syntax.fault(path, code + "\n)(}")
-
-
-@pytest.mark.parametrize(
-    ("name", "one", "other", "same"),
-    [
-        ("a.py", "f(1,\n  2,\n)\n", "f(1, 2)  # both\n", True),
-        ("a.py", 'def f():\n\t"""Old."""\n\treturn 1\n', "def f():\n  return 1\n", True),
-        ("a.js", "function f (a) { return a }\n", "function f(a) {\r\n  return a;\r\n}", True),
-        ("a.py", "if a:\n    b()\nc()\n", "if a:\n    b()\n    c()\n", False),
-        ("a.py", "x = 'a\\n b'\n", "x = 'a\\n  b'\n", False),
-        ("a.py", 'x = """a"""\n', 'x = """b"""\n', False),
-        ("a.py", "x = (1)\n", "x = (1,)\n", False),
-        ("a.rs", "fn f() -> u8 { 1 }\n", "fn f() -> u8 { 1; }\n", False),
-        ("a.py", "x = (\n", "x  = (\n", False),
-        ("a.md", "a b\n", "a  b\n", False),
-    ],
-)
-def test_only_layout_and_comments_leave_the_code_the_same(name, one, other, same):
-    assert syntax.same_code(name, one, other) == same

@@ -7,14 +7,12 @@ from itertools import chain, islice, product
 from workbench.agent.aid import Aid
 from workbench.agent.job import Job
 from workbench.aids.examples import CREATE, DONE, EDIT
-from workbench.code import syntax
 from workbench.context import side_requests, task_names
 from workbench.context.history import History
 from workbench.context.mentions import plain_texts
 from workbench.events import Drafted, FilesChanged, TaskEnded, ToolResult
 from workbench.problem import Problem
 from workbench.verify.project_tools import is_test
-from workbench.workspace.changes import Change, data_of
 from workbench.workspace.tree import Walk
 
 _FINISH = f"If the task is done, reply: {DONE}"
@@ -61,7 +59,6 @@ class Coaching(Aid):
             claims_done = bool(touched) or ending.text == DONE or isinstance(last, ToolResult)
             words = await self._half_moved(touched) if acts else await self._only_talked()
             words = words or await self._missing_file(touched, claims_done)
-            words = words or (await self._only_retyped() if guided and touched else "")
             ends_as_done = ending.text.rpartition("\n")[2] == DONE
             is_empty_claim = guided and ends_as_done and not (touched or acts)
             return words or (await self._only_claimed() if is_empty_claim else "")
@@ -74,25 +71,6 @@ class Coaching(Aid):
         if await side_requests.choose(self._context, question, ["change", "answer"]) == "answer":
             return ""
         return self._again([], finished=True)
-
-    async def _only_retyped(self) -> str:
-        """A small model may copy a function with other line breaks, and take that for a fix."""
-        changes = await self._job.target.changes()
-        if not changes or not await asyncio.to_thread(all, map(_keeps_the_code, changes)):
-            return ""
-        question = (
-            f"The user said:\n{self._context.history.task_text[-_TASK_LETTERS:]}\n\n"
-            "Is that about what the code does, or only about its comments, docs or layout?"
-        )
-        options = ["what it does", "comments, docs or layout"]
-        if await side_requests.choose(self._context, question, options) != options[0]:
-            return ""
-        if self._claim("only retyped"):
-            return f"Only layout or comments have changed.\n\n{_OTHER_WAYS[0].format('the code')}"
-        raise Problem(
-            "The model says that it is done, but it has changed only layout or comments. "
-            "/undo takes that back."
-        )
 
     async def _only_talked(self) -> str:
         """Shown a failure or a log, a model may only say how that could be fixed."""
@@ -191,13 +169,6 @@ def bends_a_test(history: History, name: str) -> bool:
     """Whether this is a test that the user has not named, in a task that began with red tests."""
     named = map(_last_word, task_names.file_names(history.task_text))
     return is_test(name) and history.messages[-1].shows_a_failure and _last_word(name) not in named
-
-
-def _keeps_the_code(change: Change) -> bool:
-    before, after = data_of(change.before), data_of(change.after)
-    if before is None or after is None:
-        return False
-    return syntax.same_code(change.path, *(d.decode(errors="replace") for d in (before, after)))
 
 
 def _still_refused(writes: list[ToolResult], touched: set[str]) -> list[str]:

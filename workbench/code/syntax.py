@@ -5,7 +5,6 @@ import importlib
 import json
 import re
 import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
@@ -64,7 +63,6 @@ _WRAPPERS = {
     "lexical_declaration",
 }
 _NAMESPACES = {"mod_item", "namespace_definition", "internal_module"}
-_STRINGS = "string|heredoc|nowdoc|text_block|^text$"
 
 # The programs that read these files allow comments and trailing commas.
 _JSON_WITH_COMMENTS = re.compile(
@@ -116,33 +114,11 @@ def lines_within_strings(path: str, text: str) -> set[int]:
     while stack:
         node = stack.pop()
         (first, _), (last, _) = node.start_point, node.end_point
-        if not re.search(_STRINGS, node.type):
+        if not re.search("string|heredoc|nowdoc|text_block|^text$", node.type):
             stack += node.named_children if last > first else ()
         elif not (node.parent and node.parent.type == "expression_statement"):
             found.update(range(first + 1, last + 1))
     return found
-
-
-def same_code(path: str, one: str, other: str) -> bool:
-    """Whether two texts differ at most in layout, comments and docstrings."""
-    roots = [tree(path, text) for text in (one, other)]
-    tokens = [list(_tokens(root)) for root in roots if root and not root.has_error]
-    return len(tokens) == len(roots) and tokens[0] == tokens[1]
-
-
-def _tokens(root: "Node") -> Iterator[tuple[int, str, bytes | None]]:
-    """Each node with its depth, which in some languages is all that ends a block."""
-    stack = [(root, 0)]
-    while stack:
-        node, depth = stack.pop()
-        is_docstring = node.type == "expression_statement" and [
-            child.text[:3] for child in node.children if child.type == "string" and child.text
-        ] in ([b'"""'], [b"'''"])
-        if is_docstring or "comment" in node.type or node.type in (",", ";"):
-            continue
-        is_leaf = not node.children or re.search(_STRINGS, node.type)
-        yield depth, node.type, node.text if is_leaf and depth else None
-        stack += () if is_leaf else [(child, depth + 1) for child in node.children]
 
 
 def definitions(path: str, text: str) -> list[Definition]:
