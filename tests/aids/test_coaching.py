@@ -4,6 +4,7 @@ import pytest
 
 from tests.aids.conftest import KILN, answer, last_said
 from tests.calls import call, edit, finish, read, write
+from tests.sealing import needs_a_seal
 from tests.stand_in import MODEL
 from workbench import events
 from workbench.review.permissions import Decision
@@ -92,14 +93,36 @@ async def test_a_model_that_calls_well_is_told_once_of_a_missing_file(agent, ser
     assert "There is no b.py" in last_said(server, 2) and len(server.chats) == 4
 
 
-@pytest.mark.parametrize(("first", "second"), [("a.py", "b.py"), ("b.py", "a.py")])
+@pytest.mark.parametrize(
+    ("first", "second", "fault"),
+    [("a.py", "b.py", "it still uses old"), ("b.py", "a.py", "a.py has no new")],
+)
 async def test_the_other_side_of_a_broken_import_is_asked_for(
-    agent, server, project, small, first, second
+    agent, server, project, small, first, second, fault
 ):
     project["a.py"], project["b.py"] = "def old():\n    pass\n", "from a import old as f\r\n"
     server.play(*(write(n, project[n].replace("old", "new")) + finish() for n in (first, second)))
     assert (await agent.do("a.py, b.py: old → new")).outcome == "finished"
-    assert len(server.chats) == 2 and "b.py:1: a.py has no" in last_said(server, 1)
+    assert len(server.chats) == 2 and f"b.py:1: {fault}" in last_said(server, 1)
+    assert "from a import" not in last_said(server, 1)  # It has been shown already.
+
+
+@needs_a_seal
+@pytest.mark.parametrize("mode", ["review", "draft"])
+@pytest.mark.parametrize("filler", [0, 900])
+async def test_an_unseen_file_with_a_broken_import_goes_back_with_its_text(
+    agent, server, project, small, mode, filler
+):
+    others = "".join(f"\n\ndef other_{n}():\n    return {n}\n" for n in range(filler))
+    project["a.py"] = "def old():\n    pass\n"
+    project["test_a.py"] = f"from a import old\n{others}\n\ndef test_it():\n    assert not old()\n"
+    server.play(write("a.py", "def new():\n    pass\n") + finish())
+    session = await agent.open()
+    session.set_mode(mode)
+    await session.prompt("Rename old in a.py.")
+    said = last_said(server, 1)
+    assert "assert not old()" not in server.sent(0) and len(said) < 6000
+    assert "from a import old" in said and "assert not old()" in said
 
 
 @pytest.mark.parametrize("size", [10**9, 30 * 10**9])
@@ -119,7 +142,7 @@ async def test_an_import_left_broken_fails_the_task(
     server.play(write(f"a.{ending}", defines.replace("old", "new")) + finish())
     result = await agent.do(f"Tidy up @a.{ending}")
     assert result.outcome == "failed" and "half done" in result.text
-    assert "has no old" in server.sent()
+    assert f"it still uses old, which is no longer in a.{ending}" in server.sent()
 
 
 @pytest.mark.parametrize("renamed", ["yes", "no"])

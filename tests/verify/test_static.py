@@ -34,9 +34,17 @@ FAULTS = [
     ({}, {"a.yml": "a: 1\n b: 2\n"}, "a.yml:2: "),
     ({}, {"a.ipynb": notebook("def f(:")}, "a.ipynb:1: cell 1"),
     ({}, {"a.txt": "x\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> b\n"}, "a.txt:2: a conflict marker"),
-    (PYTHON, {"shop/tax.py": "TAX = 1\n"}, "main.py:1: shop/tax.py has no RATE"),
+    (
+        PYTHON,
+        {"shop/tax.py": "TAX = 1\n"},
+        "main.py:1: it still uses RATE, which is no longer in shop/tax.py",
+    ),
     (PYTHON, {"shop/tax.py": None}, "main.py:1: it imports shop/tax.py, which is gone"),
-    (SCRIPTS, {"tax.js": "export const tax = 1;\n"}, "main.js:1: tax.js has no rate"),
+    (
+        SCRIPTS,
+        {"tax.js": "export const tax = 1;\n"},
+        "main.js:1: it still uses rate, which is no longer in tax.js",
+    ),
     (
         {"a.js": "const fs = require('fs');\nexports.a = fs;\n"},
         {"a.js": "exports.a = fs;\n"},

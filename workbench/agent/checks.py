@@ -1,12 +1,14 @@
 """When the loop calls the verifier, and what becomes of a verdict that is not good."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 from itertools import count
 
 from workbench.agent.job import Job
 from workbench.agent.trials import FOR_THE_MODEL
-from workbench.events import CommandEnded, ToolResult, Waiting, new_id
+from workbench.context import gathering
+from workbench.events import CommandEnded, Shown, ToolResult, Waiting, new_id
 from workbench.problem import Problem
 from workbench.review import rules
 from workbench.review.proposals import Command, Proposal, Trust, Write
@@ -19,12 +21,15 @@ from workbench.workspace.changes import Change
 QUICK_SECONDS = 20  # A request to the model waits for a quick run, so keep it short.
 
 
-def objection(job: Job, changes: Sequence[Change], verdict: Verdict) -> str:
-    """Words that send the work back. The same changes go back only once."""
+async def objection(job: Job, changes: Sequence[Change], verdict: Verdict) -> str:
+    """Words that send the work back, after the code at fault. The same changes go back once."""
     red = left_red(job, verdict)
     is_due = verdict.model_can_mend or red
     if not is_due or not job.send_backs.claim(("verdict", frozenset(changes))):
         return ""
+    if job.context.model.profile.uses("handover"):
+        for given in await asyncio.to_thread(gathering.at_fault, job.context, verdict.findings):
+            job.timeline.emit(Shown(new_id(), given))
     if red:
         return f"The work is not done. The tests still fail.\n{red.brief(FOR_THE_MODEL)}"
     if verdict is job.trials.told:
@@ -102,10 +107,10 @@ async def check_workspace(job: Job) -> str:
         output.add(run.output)
         text = f"{f'Exit code {run.code}.' if run.ended else 'Stopped.'}\n{output.digest()}"
         timeline.emit(CommandEnded(call_id, "tests", verdict.test_command, run.ok, text.rstrip()))
-    return _conclude(job, changes, verdict)
+    return await _conclude(job, changes, verdict)
 
 
-def _conclude(job: Job, changes: Sequence[Change], verdict: Verdict) -> str:
+async def _conclude(job: Job, changes: Sequence[Change], verdict: Verdict) -> str:
     notify, said = job.timeline.notify, " ".join([f"{verdict.summary}.", *verdict.notes])
     if verdict.ok and not left_red(job, verdict):
         result = "found nothing" if verdict.kind == "untested" else "passed"
@@ -116,7 +121,7 @@ def _conclude(job: Job, changes: Sequence[Change], verdict: Verdict) -> str:
     if verdict.kind == "unknown" and verdict.tests and verdict.tests.expects_anew and was_read:
         notify(f"The check {verdict.summary}.", "warning")
         return ""
-    if words := objection(job, changes, verdict):
+    if words := await objection(job, changes, verdict):
         notify(f"The check failed: {verdict.summary}.", "warning")
         return words
     require_green(job, verdict)
@@ -138,7 +143,7 @@ async def _check_without_tests(job: Job, changes: Sequence[Change]) -> str:
     if findings:
         problems = Verdict(findings=findings).for_the_model(FOR_THE_MODEL)
         job.timeline.notify(f"The change has new problems:\n{problems}", "warning")
-    words = objection(job, changes, Verdict(findings=fresh))
+    words = await objection(job, changes, Verdict(findings=fresh))
     results = (e for e in job.timeline.history.task_events if isinstance(e, ToolResult))
     broken = next((finding for finding in findings if finding.checker == "imports"), None)
     if broken and not words and not any(result.state == "rejected" for result in results):

@@ -44,7 +44,7 @@ async def land_draft(job: Job, target: DraftTarget, model_can_go_on: bool = True
         proposals = await asyncio.to_thread(_proposals, job, changes, obstacles)
         job.verifier.see_draft(draft.view, left_out)
         verdict = await job.trials.verify_draft(proposals, changes)
-        if model_can_go_on and (words := checks.objection(job, changes, verdict)):
+        if model_can_go_on and (words := await checks.objection(job, changes, verdict)):
             return words
         if target.held:
             return ""

@@ -4,7 +4,7 @@ import logging
 import re
 import sqlite3
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -21,6 +21,7 @@ from workbench.context.ranking import Ranking
 from workbench.context.sources import Sources
 from workbench.events import Attachment, Reply, UserMessage
 from workbench.tools.tool import version
+from workbench.verify.findings import Finding
 from workbench.verify.project_tools import is_test
 from workbench.verify.test_runs import TestRun
 from workbench.workspace.tree import Walk
@@ -33,7 +34,7 @@ _SHARE = 0.45  # of the context
 _NAMED_FILES_FACTOR = 2  # The user asked for these, so they are worth a longer wait.
 _DENSE = 1.5  # A log takes this many times the tokens of as many bytes of code.
 _WORTH_SHOWING, _LIKELY = 0.3, 0.6  # of the best score
-_TINY_PROJECT, _FEW_ENTRIES = 3, 60  # files
+_TINY_PROJECT, _FEW_ENTRIES, _FILES_AT_FAULT = 3, 60, 3  # files
 _TEST_LINES, _TEST_LETTERS = 14, 800
 _LOG_BYTES = 700
 _SHORT_LIST = 16  # definitions
@@ -104,11 +105,24 @@ def next_best(context: Context, failure: Failure) -> list[Attachment]:
         return _code(context, UserMessage("", "", ""), ranking, limit, limit, failing=True)
 
 
-def excerpts(context: Context, path: str, about: str, limit: int) -> list[Attachment]:
-    """All of a file if it fits in `limit` bytes, or else the parts that `about` points at.
+def at_fault(context: Context, findings: Sequence[Finding]) -> list[Attachment]:
+    """The code that findings point at, where the prompt lacks it. Call it in a thread."""
+    views, unseen = shown_files.current(context.history), dict[str, list[str]]()
+    for found in findings:
+        parts = [view.part for view in views if view.name == found.path]
+        if found.path and not any(not p or p.first <= found.line <= p.last for p in parts):
+            unseen.setdefault(found.path, []).append(str(found))
+    paths = list(unseen)[:_FILES_AT_FAULT]
+    limit = min(_worth_reading(context), context.spare_bytes(_SHARE))
+    return [
+        given
+        for path in paths
+        for given in _excerpts(context, path, "\n".join(unseen[path]), limit // len(paths))
+    ]
 
-    `about` may be a task, or code that the model wrote for the file. Call it in a thread.
-    """
+
+def _excerpts(context: Context, path: str, about: str, limit: int) -> list[Attachment]:
+    """All of a file if it fits in `limit` bytes, or else the parts that `about` points at."""
     ranking = Ranking(Sources(context.workspace, None, [path]))
     if not (source := ranking.sources.get(path)):
         return []

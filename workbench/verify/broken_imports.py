@@ -88,9 +88,10 @@ def newly_broken(before: ProjectFiles, after: ProjectFiles, changed: list[str]) 
                 and new.lacks(one)
                 and not (was and old.lacks(was))
             ):
-                found.append(
-                    Finding(importer, one.line, f"{one.source} has no {one.name}", "imports")
-                )
+                fault = f"{one.source} has no {one.name}"
+                if was:  # Told only that the name is missing, a model takes its rename back.
+                    fault = f"it still uses {one.name}, which is no longer in {one.source}"
+                found.append(Finding(importer, one.line, fault, "imports"))
     return list(dict.fromkeys(found))
 
 
