@@ -249,3 +249,26 @@ async def test_a_change_to_comments_or_layout_alone_is_a_change(
     server.play(write("kiln.py", text) + "Done.")
     assert (await agent.do("Ändere kiln.py.")).outcome == "finished"
     assert project["kiln.py"] == text and len(server.chats) == 1
+
+
+async def test_after_several_futile_files_none_is_singled_out(agent, server, project, small):
+    project["kiln.py"] = project["oven.py"] = KILN
+    server.play(write("kiln.py", KILN) + write("oven.py", KILN))
+    await agent.do("Fix kiln.py or oven.py.")
+    assert last_said(server, 1).endswith("fix it in the file that the task is about.")
+
+
+async def test_a_made_up_path_is_told_the_files_that_were_shown(agent, server, project, small):
+    project["kiln.py"], project["notes.md"] = KILN, "Hot.\n"
+    server.play(call("replace_definition", path="Heat.py", content="def heat():\n    pass\n"))
+    await agent.do("Fix kiln.py as notes.md says.")
+    assert "does not exist. You were shown kiln.py. " in agent.results[0].output
+
+
+@pytest.mark.parametrize(("name", "is_shown"), [("notes.md", True), ("long.py", False)])
+async def test_a_diffs_form_is_shown_only_if_needed(agent, server, project, small, name, is_shown):
+    project[name] = "".join(f"def f{n}():\n    return {n}\n\n\n" for n in range(400))
+    server.play(call("replace_definition", path=name, content="def f7():\n    return 1 + 1\n"))
+    await agent.do("Hello.")
+    refusal = agent.results[0].output
+    assert "replace_in_file" in refusal and ("<<<<<<< SEARCH" in refusal) == is_shown
