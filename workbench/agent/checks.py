@@ -22,7 +22,10 @@ QUICK_SECONDS = 20  # A request to the model waits for a quick run, so keep it s
 
 
 async def objection(job: Job, changes: Sequence[Change], verdict: Verdict) -> str:
-    """Words that send the work back, after the code at fault. The same changes go back once."""
+    """Words that send the work back. The same changes go back only once.
+
+    If a finding points at code that the model has not seen, that code is first added to the prompt.
+    """
     red = left_red(job, verdict)
     is_due = verdict.model_can_mend or red
     if not is_due or not job.send_backs.claim(("verdict", frozenset(changes))):

@@ -20,7 +20,7 @@ from workbench.context.excerpts import Excerpts
 from workbench.context.ranking import Ranking
 from workbench.context.sources import Sources
 from workbench.events import Attachment, Reply, UserMessage
-from workbench.tools.tool import version
+from workbench.tools.tool import Part, version
 from workbench.verify.findings import Finding
 from workbench.verify.project_tools import is_test
 from workbench.verify.test_runs import TestRun
@@ -34,7 +34,8 @@ _SHARE = 0.45  # of the context
 _NAMED_FILES_FACTOR = 2  # The user asked for these, so they are worth a longer wait.
 _DENSE = 1.5  # A log takes this many times the tokens of as many bytes of code.
 _WORTH_SHOWING, _LIKELY = 0.3, 0.6  # of the best score
-_TINY_PROJECT, _FEW_ENTRIES, _FILES_AT_FAULT = 3, 60, 3  # files
+_TINY_PROJECT, _FEW_ENTRIES = 3, 60  # files
+_MAX_FILES_AT_FAULT = 3
 _TEST_LINES, _TEST_LETTERS = 14, 800
 _LOG_BYTES = 700
 _SHORT_LIST = 16  # definitions
@@ -101,7 +102,7 @@ def next_best(context: Context, failure: Failure) -> list[Attachment]:
         ranking = Ranking(sources)
         _trace(ranking, failure)
         ranking.look_up_failure(failure.run.brief(_LOG_BYTES))
-        limit = min(_worth_reading(context), context.spare_bytes(_SHARE))
+        limit = _limit_between_steps(context)
         return _code(context, UserMessage("", "", ""), ranking, limit, limit, failing=True)
 
 
@@ -110,10 +111,10 @@ def at_fault(context: Context, findings: Sequence[Finding]) -> list[Attachment]:
     views, unseen = shown_files.current(context.history), dict[str, list[str]]()
     for found in findings:
         parts = [view.part for view in views if view.name == found.path]
-        if found.path and not any(not p or p.first <= found.line <= p.last for p in parts):
+        if found.path and not _covers(parts, found.line, found.line):
             unseen.setdefault(found.path, []).append(str(found))
-    paths = list(unseen)[:_FILES_AT_FAULT]
-    limit = min(_worth_reading(context), context.spare_bytes(_SHARE))
+    paths = list(unseen)[:_MAX_FILES_AT_FAULT]
+    limit = _limit_between_steps(context)
     return [
         given
         for path in paths
@@ -144,6 +145,11 @@ def _worth_reading(context: Context) -> int:
         return _USUAL_BYTES
     wanted = min(max(_USUAL_BYTES, context.pace * _A_MOMENT), context.pace * _TOO_LONG)
     return int(min(max(wanted, _LEAST_BYTES), _MOST_BYTES))
+
+
+def _limit_between_steps(context: Context) -> int:
+    """How many bytes of code may be added to the prompt in the middle of a task."""
+    return min(_worth_reading(context), context.spare_bytes(_SHARE))
 
 
 @contextmanager
@@ -286,8 +292,7 @@ def _short_list(ranking: Ranking, code: list[Attachment]) -> dict[str, Piece]:
 
     def is_shown(piece: Piece) -> bool:
         parts = [given.part for given in code if piece.path in given.seen]
-        first, last = piece.lines.start + 1, piece.lines.stop
-        return any(not part or (part.first <= first and last <= part.last) for part in parts)
+        return _covers(parts, piece.lines.start + 1, piece.lines.stop)
 
     likely = [p for p in best if ranking.scores[p] >= _LIKELY * ranking.scores[best[0]]]
     if all(map(is_shown, likely)):
@@ -296,6 +301,11 @@ def _short_list(ranking: Ranking, code: list[Attachment]) -> dict[str, Piece]:
     for piece in best:
         named.setdefault(f"{piece.owner or PurePosixPath(piece.path).stem}.{piece.names[0]}", piece)
     return named
+
+
+def _covers(parts: Sequence[Part | None], first: int, last: int) -> bool:
+    """Whether one of a file's shown parts holds all these lines. None stands for the whole file."""
+    return any(not part or (part.first <= first and last <= part.last) for part in parts)
 
 
 def _size(attachments: list[Attachment]) -> int:
