@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.speed.subjects import plant
 from workbench.config import Settings
+from workbench.sandbox.damaged_files import CommandExit
 from workbench.sandbox.draft import Draft
 from workbench.sandbox.seal import Seal
-from workbench.sandbox.spoilage import CommandExit
-from workbench.sandbox.warden import kernel
+from workbench.sandbox.supervisor import kernel
 from workbench.workspace.changes import Change, Content
 from workbench.workspace.paths import Workspace
 

@@ -28,3 +28,10 @@ def command(text):
 
 def finish(text="All done."):
     return call("attempt_completion", result=text)
+
+
+def fenced(code, info="python"):
+    return f"```{info}\n{code}```\n"
+
+
+KILN = "def heat():\n    return 1\n\n\ndef cool():\n    return 2\n\n\nprint(heat())\n"

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.sealing import each_seal  # noqa: F401
-from tests.stand_in import StandIn
+from tests.stand_in import MODEL, StandIn
 from workbench import config, events
 from workbench.review.permissions import Decision
 from workbench.session.launch import Launch
@@ -33,6 +33,12 @@ def server(monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", stand_in.url)
     yield stand_in
     stand_in.stop()
+
+
+@pytest.fixture
+def small(server):
+    """The model is one that gets worked examples."""
+    server.models[MODEL].parameters = 10**9
 
 
 class Project:

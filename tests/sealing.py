@@ -11,7 +11,7 @@ from workbench.sandbox import bubblewrap
 def _seals():
     if sys.platform != "linux":
         return ["seatbelt"] if sys.platform == "darwin" else []
-    from workbench.sandbox.warden import landlock
+    from workbench.sandbox.supervisor import landlock
 
     has = {
         "bubblewrap": bubblewrap.installed(),

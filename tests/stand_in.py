@@ -37,6 +37,8 @@ class StandIn(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.models = {MODEL: Installed()}
         self.replies, self.chats, self.requests = [], [], []
+        # Closing questions are kept apart, and get the last option unless an answer is given.
+        self.answers, self.questions = [], []
         self.tokens_per_second = 0
         self.letters_per_token = 4
         self.refuses_tools = False
@@ -54,6 +56,10 @@ class StandIn(ThreadingHTTPServer):
 
     def handle_error(self, request, client_address):
         self.hung_up.set()
+
+    def last_said(self, index=-1):
+        """The last message of one chat request."""
+        return self.chats[index]["messages"][-1]["content"]
 
     def sent(self, index=-1):
         """The text of one chat request."""
@@ -159,6 +165,13 @@ class Handler(BaseHTTPRequestHandler):
     def next_reply(self, body):
         """None if the request has been refused."""
         server = self.server
+        schema = body.get("format") or body.get("response_format", {}).get("json_schema", {})
+        asked = schema.get("schema", schema).get("properties", {})
+        if "next" in asked:
+            server.questions.append(body)
+            answer = server.answers.pop(0) if server.answers else {}
+            last = {key: value["enum"][-1] for key, value in asked.items()}
+            return answer if isinstance(answer, Reply) else Reply(json.dumps(last | answer))
         server.chats.append(body)
         if body.get("tools") and server.refuses_tools:
             return self.whole({"error": f"{self.name} does not support tools"}, 400)

@@ -33,7 +33,7 @@ class Attachment(Struct, frozen=True):
     text: str
     seen: dict[str, str] = {}
     part: Part | None = None  # None if it is whole, or no file
-    # A "failure" is of the tests, and a "blamed" file is one that a log points into.
+    # A "failure" is of the tests. Only stored journals have "blamed", for a file that a log named.
     kind: Literal["", "map", "git", "instructions", "todo", "failure", "blamed"] = ""
 
 
@@ -102,6 +102,7 @@ class Reply(_Event, frozen=True, tag="reply"):
     prompt_tokens: int = 0
     reply_tokens: int = 0
     cached_tokens: int | None = None  # of the prompt; None if the server does not tell
+    from_code_blocks: bool = False  # Its calls put the last reply's code where the model said.
 
     @property
     def calls(self) -> list[Call]:
@@ -165,7 +166,7 @@ class Trial(_Event, frozen=True, tag="trial"):
     output: str
     summary: str
     findings: tuple[Finding, ...] = ()
-    verdict: Kind | None = None  # None in journals from before there were five verdicts
+    verdict: Kind | None = None  # None in journals from before verdicts had names
     fixed: tuple[str, ...] = ()  # the names of tests
     broken: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()  # skipped or gone
@@ -232,9 +233,19 @@ class Rewound(_Event, frozen=True, tag="rewound"):
 
 class TaskEnded(_Event, frozen=True, tag="task_ended"):
     outcome: Outcome
-    text: str = ""  # the answer, the question, or why it stopped
+    text: str = ""  # the answer or the question, and then why it stopped if it did not finish
     options: tuple[str, ...] = ()  # the answers that the model suggests to its question
     out_of_steps: bool = False
+    summary: str = ""  # The model's own words, with which `text` starts if the task did not finish.
+
+    @property
+    def answer(self) -> str:
+        return self.text if self.outcome in ("finished", "question") else self.summary
+
+    @property
+    def cause(self) -> str:
+        """Why a task did not finish."""
+        return self.text.removeprefix(self.answer).strip()
 
 
 class Waiting(_Event, frozen=True, tag="waiting"):

@@ -4,9 +4,7 @@ from textwrap import indent
 
 import pytest
 
-from tests.aids.conftest import answer
 from tests.calls import call
-from tests.stand_in import MODEL
 
 
 def shapes(**more):
@@ -56,22 +54,6 @@ async def test_a_decorator_that_is_left_out_is_named(agent, server, project, dec
     await agent.do("Look at @tri.py")
     warned = () if decorator else ("It drops the decorators of: area.",)
     assert agent.reviews[0].proposal.warnings == warned
-
-
-@pytest.mark.parametrize("dialect", ["cline", "native"])
-@pytest.mark.parametrize(("content", "after"), [(AREA, "4 * 4\n"), (EDGES, f"4\n\n{EDGES}")])
-async def test_a_guided_model_is_asked_which_class(agent, server, project, dialect, content, after):
-    server.models[MODEL].parameters = 10**9
-    project["shapes.py"] = shapes()
-    server.play(
-        call("replace_definition", path="shapes.py", content=f"\n{content}"), answer("Quad")
-    )
-    await agent.do(f"Look at {TWO}", dialect=dialect)
-    assert project["shapes.py"] == shapes().replace("4\n", after)
-    question = server.chats[1]
-    assert question["format"]["properties"]["answer"]["enum"] == ["Tri", "Quad"]
-    assert "Not carried out yet" in server.sent(1) and "Not carried" not in server.sent(2)
-    assert "named: Quad" in " ".join(agent.reviews[0].proposal.warnings)
 
 
 async def test_a_refusal_names_the_classes(agent, send):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.calls import call, command, finish, read, write
 from tests.sealing import BROKEN, FIXED, TESTS, UNITTEST, WRONG, lay_out, needs_a_seal
-from workbench.agent.send_backs import BUDGET
+from workbench.agent.limits import MAX_SEND_BACKS
 from workbench.events import Trial
 from workbench.review.comments import Comment
 from workbench.review.permissions import Decision
@@ -96,10 +96,10 @@ async def test_a_drafts_verdict_sees_what_it_installed_and_the_next_does_not(
 
 
 def test_sending_back_ends_with_the_budget(cli, server, project):
-    tries = [BROKEN.replace("a - b", f"a - b - {n}") for n in range(1, BUDGET + 5)]
+    tries = [BROKEN.replace("a - b", f"a - b - {n}") for n in range(1, MAX_SEND_BACKS + 5)]
     server.play(*(write("calc.py", code) + finish() for code in tries))
     assert run(cli, project, []).returncode == 1
-    assert len(server.chats) == BUDGET + 1
+    assert len(server.chats) == MAX_SEND_BACKS + 1
 
 
 @needs_a_seal

@@ -3,7 +3,7 @@ import ast
 import pytest
 
 from workbench.code import python_pieces, syntax
-from workbench.edits import python_imports
+from workbench.verify import undefined_names
 
 FILLER = "".join(f"@wraps\ndef step_{n}(items):\n    return items[{n}]\n\n" for n in range(600))
 
@@ -34,11 +34,4 @@ def test_a_late_fault_keeps_its_line():
 
 def test_a_name_that_another_piece_binds_is_not_missing():
     text = f"def first():\n    return json.x, os.sep\n\n{FILLER}json = None\n"
-    completed = python_imports.completed("a.py", text, "", {})
-    assert "import os\n" in completed
-    assert "import json" not in completed
-
-
-def test_postponed_annotations_stay_so_in_later_pieces():
-    text = f"from __future__ import annotations\n\n{FILLER}def last(a: os.PathLike): ...\n"
-    assert python_imports.completed("a.py", text, "", {}) == text
+    assert undefined_names.find("a.py", text) == [(2, "undefined name 'os'")]

@@ -8,7 +8,7 @@ import pytest
 
 from tests.stand_in import MODEL, Reply
 from workbench import events
-from workbench.context import side_requests
+from workbench.agent import side_requests
 from workbench.models import templates
 from workbench.models.chat import Model
 from workbench.review.permissions import Decision

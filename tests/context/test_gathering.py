@@ -1,6 +1,5 @@
 import pytest
 
-from tests.aids.conftest import answer, last_said
 from tests.stand_in import MODEL, Reply
 from workbench import events
 from workbench.models import profiles
@@ -123,18 +122,9 @@ async def test_what_is_shown_follows_the_pace(agent, server, project):
         await agent.open()
         await agent.do("The invoice total is rounded down.")
         await agent.session.close()
-        shown.append(last_said(server, -1).count("# Round"))
+        shown.append(server.last_said(-1).count("# Round"))
     agent.session = None
     assert 0 < shown[0] < shown[1] < shown[2]
-
-
-async def test_an_unsure_ranking_lets_a_guided_model_pick(agent, server, project, small):
-    project["a.py"] = invoices(14)
-    server.play(answer("a.way_12"))
-    await agent.do("The invoice total is rounded down.")
-    assert len(server.chats[0]["format"]["properties"]["answer"]["enum"]) == 14
-    assert "'way 12'" in server.sent(1) and "'way 11'" not in server.sent(1)
-    assert "a.way_3" not in server.sent(1)
 
 
 @pytest.mark.parametrize("reply", ["I cannot say.", Reply(status=500)])
@@ -161,13 +151,13 @@ async def test_each_part_can_be_turned_off_by_its_name(agent, server, project, o
     project["a.py"], project["zebra.py"] = "def net_price():\n    return 7041\n", ""
     await agent.do("net_price is wrong.", test_command="echo a.py:2: It broke; false")
     marks = {"handover": "7041", "map": "zebra.py", "baseline": "It broke"}
-    assert [name for name, mark in marks.items() if mark not in last_said(server, 0)] == [off]
+    assert [name for name, mark in marks.items() if mark not in server.last_said(0)] == [off]
 
 
 async def test_a_link_that_leads_in_a_circle_is_only_listed(agent, server, project, small):
     (project.root / "circle").symlink_to("circle")
     await agent.do("Hallo.")
-    assert "circle" in last_said(server, 0)
+    assert "circle" in server.last_said(0)
 
 
 async def test_a_function_that_is_cut_keeps_its_heading(agent, server, project):

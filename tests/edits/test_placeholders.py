@@ -11,17 +11,11 @@ CSS = "a { color: red }\nb { margin: 0 }\n#p { padding: 0 }\n"
     ("name", "old", "new"),
     [
         ("a.css", CSS, "a { color: blue }\n/* keep everything else */\n"),
-        ("a.css", CSS, "/*\n * hier wie gehabt\n */\n#p { padding: 1px }\n"),
-        ("a.py", PY, "def f(xs):\n    # 同じ\n    return total * 3\n"),
         ("a.py", PY, "def f(xs):\n    pass  # banana\n"),
         ("a.py", PY, "def f(xs):\n    # banana\n    pass\n"),
         ("a.py", PY, "def f(xs): ...\n"),
         ("a.py", PY, 'def f(xs):\n    """Come prima."""\n'),
-        ("a.css", CSS, "/* what was here */\nh1 { font-size: 2em }\n"),
-        ("a.yml", "host: a\nport: 1\n", "debug: true\nlevel: 3\nname: x\n# the others\n"),
-        ("a.yml", "host: a\nport: 1\n", "# ... others\ndebug: true\nlevel: 3\nname: x\n"),
         ("a.py", PY, "def f(xs):\n    ...\n"),
-        ("a.py", PY, "# loput\n\ndef g():\n    return 1\n"),
         ("a.js", JS, "function a() {\n  four();\n}\n\nfunction b() { /* idem */ }\n"),
         ("a.js", JS, JS.replace("one();", "// later")),
         ("a.sql", "SELECT 1;\nSELECT 2;\n", "SELECT 1;\n-- och så vidare\n"),
@@ -31,7 +25,7 @@ CSS = "a { color: red }\nb { margin: 0 }\n#p { padding: 0 }\n"
     ],
 )
 def test_a_comment_in_place_of_code_is_caught_whatever_it_says(name, old, new):
-    assert placeholder(name, old, new)
+    assert placeholder(name, old, new, is_rewrite=True)
 
 
 @pytest.mark.parametrize(
@@ -50,8 +44,20 @@ def test_a_comment_in_place_of_code_is_caught_whatever_it_says(name, old, new):
         ("a.css", CSS, "#q { padding: 0 }\n"),
         ("a.c", "int a;\nint b;\n", "#include <a.h>\n"),
         ("a.md", "one\n\ntwo\n", "# Heading\n"),
+        ("a.css", CSS, "/*\n * hier wie gehabt\n */\n#p { padding: 1px }\n"),
+        ("a.py", PY, "def f(xs):\n    # 同じ\n    return total * 3\n"),
+        ("a.css", CSS, "/* what was here */\nh1 { font-size: 2em }\n"),
+        ("a.yml", "host: a\nport: 1\n", "debug: true\nlevel: 3\nname: x\n# the others\n"),
+        ("a.yml", "host: a\nport: 1\n", "# ... others\ndebug: true\nlevel: 3\nname: x\n"),
+        ("a.py", PY, "# loput\n\ndef g():\n    return 1\n"),
         ("a.ini", "a = 1\nb = 2\n", "[section]\n"),
     ],
 )
-def test_an_honest_comment_and_a_line_that_only_looks_like_one_are_not(name, old, new):
-    assert not placeholder(name, old, new)
+def test_a_comment_beside_new_code_and_a_line_that_only_looks_like_one_are_not(name, old, new):
+    assert not placeholder(name, old, new, is_rewrite=True)
+
+
+def test_an_edit_that_also_adds_code_is_not_of_that_kind():
+    commented = JS.replace("one();", "// Moved to b.")
+    assert placeholder("a.js", JS, commented, is_rewrite=False)
+    assert not placeholder("a.js", JS, commented.replace("two()", "one(2)"), is_rewrite=False)

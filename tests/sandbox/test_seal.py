@@ -17,9 +17,9 @@ import workbench
 from tests.sealing import on_each_seal
 from workbench.config import Settings
 from workbench.problem import Problem
+from workbench.sandbox.damaged_files import CommandExit
 from workbench.sandbox.draft import Draft
 from workbench.sandbox.seal import Seal
-from workbench.sandbox.spoilage import CommandExit
 from workbench.undo.writes import Writer
 from workbench.workspace import textfile
 from workbench.workspace.changes import Change, Content
@@ -154,8 +154,8 @@ asyncio.run(main())
             (root / file).write_text("old")
         # The package, a fetched bubblewrap and its library may lie where only root can look.
         shutil.copytree(Path(workbench.__file__).parent, Path(name, "workbench"))
-        bwrap = Path(shutil.which("bwrap")).resolve()
-        for file in (bwrap, *bwrap.parent.parent.glob("lib/libcap.so*")):
+        bwrap = Path(shutil.which("bwrap") or "/none/bin/bwrap").resolve()
+        for file in filter(Path.exists, (bwrap, *bwrap.parent.parent.glob("lib/libcap.so*"))):
             (folder := Path(name, file.parent.name)).mkdir(exist_ok=True)
             shutil.copy(file, folder)
         subprocess.run(["chown", "-R", "65534:65534", name], check=True)

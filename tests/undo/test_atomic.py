@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from tests.calls import edit
+from tests.undo import write_file
 from workbench import system
 from workbench.undo import atomic, reverting, writes
 from workbench.workspace.changes import Change, Content, State, examine
@@ -124,7 +125,7 @@ def test_a_save_at_the_last_instant_is_kept(
 ):
     writer = writes.Writer(workspace, "task", "call")
     if action != "create":
-        writer.write("a", None, b"old", False)
+        write_file(workspace, "task", "call", "a", None, b"old")
     fingerprint = writes.fingerprint(workspace, "a")
 
     def save(number):
@@ -141,7 +142,9 @@ def test_a_save_at_the_last_instant_is_kept(
             if action == "remove":
                 writer.remove("a", fingerprint)
             else:
-                writer.write("a", b"old" if action == "write" else None, b"new", False)
+                write_file(
+                    workspace, "task", "call", "a", b"old" if action == "write" else None, b"new"
+                )
     assert {name: project[name] for name in project.state()} == {"a": "mine"}
 
 
@@ -172,7 +175,7 @@ def test_a_late_write_through_an_open_file_is_kept_beside_it(project, workspace,
         monkeypatch.setattr(
             atomic.AtomicWriter, "_finish", lambda *a: (held.write(b"!"), finish(*a))
         )
-        writes.Writer(workspace, "task", "call").write("a", b"old", b"new", False)
+        write_file(workspace, "task", "call", "a", b"old", b"new")
     assert (project["a"], project["a.kept-1"]) == ("new", "old!")
     assert "a.kept-1" in writes.tidy(workspace)[0]
 
@@ -180,7 +183,7 @@ def test_a_late_write_through_an_open_file_is_kept_beside_it(project, workspace,
 def test_a_second_instances_start_leaves_a_write_alone(project, workspace, monkeypatch):
     second = threading.Thread(target=writes.tidy, args=(workspace,))
     before_each_rename(monkeypatch, lambda n: n == 1 and (second.start(), second.join(0.2)))
-    writes.Writer(workspace, "task", "call").write("a", None, b"new", False)
+    write_file(workspace, "task", "call", "a", None, b"new")
     second.join()
     assert {name: project[name] for name in project.state()} == {"a": "new"}
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.calls import command, write
+from tests.undo import write_file
 from workbench import storage
 from workbench.problem import Problem
 from workbench.session import journal
@@ -75,7 +76,7 @@ def test_no_damaged_byte_of_the_checkpoints_crashes_or_restores_a_wrong_text(pro
         # Later work is recorded as ever.
         before, recording = project.state(), Recording(workspace, note, [author("later", "call")])
         recording.begin()
-        writes.Writer(workspace, "later", "call").write("d", None, b"d", False)
+        write_file(workspace, "later", "call", "d", None, b"d")
         recording.end()
         reverting.undo(workspace)
         assert project.state() == before
@@ -86,7 +87,7 @@ def test_a_damaged_copy_is_named_and_the_other_files_come_back(project):
     workspace = Workspace(project.root)
     for name in "ab":
         project[name] = f"old {name}"
-        writes.Writer(workspace, "task", name).write(name, project[name].encode(), b"new", False)
+        write_file(workspace, "task", name, name, project[name].encode(), b"new")
     with Checkpoints(project.root).open() as ledger:
         query = "UPDATE contents SET data = x'7801ff' WHERE digest = ?"
         ledger.database.execute(query, (storage.digest(b"old a"),))
@@ -150,5 +151,5 @@ async def test_the_advice_fits_the_reason_that_a_home_takes_no_writes(
 def test_checkpoints_that_cannot_be_opened_do_not_blame_the_disks_space(project):
     Checkpoints(project.root).path.mkdir()
     with pytest.raises(Problem, match="Make that folder writable"):
-        writes.Writer(Workspace(project.root), "task", "call").write("a", None, b"", False)
+        write_file(Workspace(project.root), "task", "call", "a", None, b"")
     assert not project.state()

@@ -9,15 +9,16 @@ from contextlib import suppress
 import pytest
 
 from tests.sealing import needs_a_seal
+from tests.undo import write_file
 from tests.undo.test_atomic import before_each_rename
 from workbench import storage
 from workbench.agent import conversions
 from workbench.config import Settings
 from workbench.problem import Problem
 from workbench.review.proposals import Edit
+from workbench.sandbox.damaged_files import CommandExit
 from workbench.sandbox.draft import Draft
 from workbench.sandbox.seal import Seal
-from workbench.sandbox.spoilage import CommandExit
 from workbench.sandbox.views import remove_tree
 from workbench.shell.activity import Activity
 from workbench.undo import reverting, writes
@@ -109,7 +110,9 @@ class World:
             if kind == "write":
                 one = self.workspace.admit(one)
                 before = self.project[one].encode() if one in self.project else None
-                writer.write(one, before, self.edited(one, "task").encode(), False)
+                write_file(
+                    self.workspace, task, task, one, before, self.edited(one, "task").encode()
+                )
             elif kind == "move":
                 writer.move(one, other, writes.fingerprint(self.workspace, one))
             elif kind == "remove":
@@ -258,7 +261,7 @@ def test_undo_walks_back_through_each_tasks_files_and_redo_forward(project, seed
     for task in range(6):
         for _ in range(3):
             world.task_acts(str(task))
-        writes.Writer(world.workspace, str(task), "").write(f"task{task}", None, b"", False)
+        write_file(world.workspace, str(task), "", f"task{task}", None, b"")
         states.append(world.files())
     for state in reversed(states[:-1]):
         assert reverting.undo(world.workspace).is_clean and world.files() == state

@@ -10,6 +10,7 @@ import pytest
 from tests.calls import call, command, edit, write
 from tests.conftest import WORKBENCH
 from tests.stand_in import Reply
+from tests.undo import write_file
 from workbench import events, storage
 from workbench.review.permissions import Decision
 from workbench.session import journal
@@ -86,7 +87,7 @@ def test_pruning_keeps_what_is_recent_or_among_the_newest(project, monkeypatch):
     workspace = Workspace(project.root)
     monkeypatch.setattr(checkpoints, "KEPT_TASKS", 1)
     for name in "abc":
-        writes.Writer(workspace, name, name).write(name, None, name.encode(), False)
+        write_file(workspace, name, name, name, None, name.encode())
     writes.tidy(workspace)
     with checkpoints.Checkpoints(project.root).open() as ledger:
         assert len(ledger.steps()) == 3

@@ -100,7 +100,9 @@ class Thread:
                 note(ending.text)
                 return "max_turn_requests"
             if ending.outcome == "failed":
-                raise Problem(ending.text)
+                raise Problem(ending.cause)
+            if ending.outcome == "needs_approval":
+                note(ending.cause)
         if session.model:
             session.warm()
         return "end_turn"

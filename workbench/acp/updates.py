@@ -37,8 +37,8 @@ class Updates:
                 case events.Reply():
                     self.show(events.Prose(event.thinking, thinking=True))
                     self.show(events.Prose(event.prose))
-                case events.TaskEnded(outcome="failed" | "interrupted" | "needs_approval"):
-                    self.note(event.text)
+                case events.TaskEnded() if event.cause:
+                    self.note(event.cause)
             self.show(event)
         self.end_calls()
 
@@ -60,9 +60,9 @@ class Updates:
                 self._answered_in_prose = not any(call.tool in _SPOKEN for call in event.calls)
                 for call in event.calls:
                     self._show_call(call)
-            case events.TaskEnded(outcome="finished" | "question") if not self._answered_in_prose:
+            case events.TaskEnded() if event.answer and not self._answered_in_prose:
                 self._send(
-                    schema.AgentMessageChunk(content=cards.block(f"\n\n{visible(event.text)}"))
+                    schema.AgentMessageChunk(content=cards.block(f"\n\n{visible(event.answer)}"))
                 )
             case events.Notice():
                 self.note(event.text)
@@ -87,6 +87,8 @@ class Updates:
                 self._show_call(Call(event.call_id, event.tool))
             case events.CallRead():
                 self._show_call(event.call)
+            case events.Trial(call_ids=()):  # It is of all that the task changed.
+                self.note("\n".join([event.summary, *map(str, event.findings), *event.notes]))
             case events.Trial():
                 self._trials |= dict.fromkeys(event.call_ids, event)
             case events.Proposed():

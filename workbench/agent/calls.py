@@ -1,12 +1,11 @@
 """Carrying out a reply's calls, in order: plan, review, apply."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from itertools import takewhile
 
 from workbench.agent import checks, discussion, edit_checks, planner
-from workbench.agent.aid import Aid
 from workbench.agent.job import Job
 from workbench.context.working_set import output_bytes
 from workbench.dialects.spec import Call
@@ -42,13 +41,13 @@ SubTask = Callable[[str, str], Awaitable[Result]]
 
 
 class CallRun:
-    def __init__(self, job: Job, aids: Sequence[Aid], sub_task: SubTask) -> None:
-        self._job, self._aids, self._sub_task = job, aids, sub_task
+    def __init__(self, job: Job, sub_task: SubTask) -> None:
+        self._job, self._sub_task = job, sub_task
         self._patches: dict[str, tuple[str, str] | None] = {}  # each one's failing part, if any
         self.results: list[tuple[Call, ToolResult]] = []
         self.ending: TaskEnded | None = None
         self._failed_paths: set[str] = set()  # of the writes that failed or were rejected
-        self._had_failure = self._has_warning = False
+        self._is_held_up = False  # by a rejection, or by a write that did not go through
         self._later: dict[str, Proposal] = {}
         self._limit, self._left = output_bytes(job.context, _OUTPUT_SHARE, _REPLY_SHARE)
 
@@ -71,11 +70,13 @@ class CallRun:
                     result = await asyncio.to_thread(
                         edit_checks.refusal, self._job.context.history, call, result, self._access()
                     )
-            if state == "failed" and self._job.context.style.brief:
+            if state == "failed" and self._job.context.model.guided:
                 result = replace(result, output=_with_the_form_of_a_diff(result.output))
+            is_write = self._job.kind_of(call.tool) == "write"
             if state != "done":
-                self._had_failure = True
-                if self._job.kind_of(call) == "write":
+                # A call that could not be read may have been meant as a write.
+                self._is_held_up |= is_write or state == "rejected" or bool(call.fault)
+                if is_write:
                     self._failed_paths |= self._paths(call)
                     self._later.clear()
             elif result.ends:
@@ -84,15 +85,18 @@ class CallRun:
             if call.ignored and state in ("done", "failed"):
                 note = f"Ignored: {call.tool} has no parameter {', '.join(call.ignored)}."
                 result = replace(result, output=f"{result.output}\n{note}")
-            self._has_warning |= result.warned
             self._left -= len(result.output.encode())
             answer = self._job.timeline.answer(call, state, result, decision.said)
             self.results.append((call, answer))
 
     @property
     def wrote_without_trouble(self) -> bool:
-        kinds = {self._job.kind_of(call) for call, _ in self.results}
-        return kinds == {"write"} and not (self._had_failure or self._has_warning)
+        return all(
+            self._job.kind_of(call.tool) == "write"
+            and result.ok
+            and not (result.warned or result.unchanged)
+            for call, result in self.results
+        )
 
     def _paths(self, call: Call) -> set[str]:
         paths = set()
@@ -104,19 +108,15 @@ class CallRun:
         return paths
 
     def _reason_to_skip(self, call: Call) -> str:
-        kind = "" if call.fault else self._job.kind_of(call)
+        kind = "" if call.fault else self._job.kind_of(call.tool)
         if self.ending and self.ending.outcome == "question":
             return "the user has not answered your question yet"
-        if self._had_failure and (kind == "run" or call.tool == "attempt_completion"):
+        if self._is_held_up and (kind == "run" or call.tool == "attempt_completion"):
             return "an earlier call did not go through"
-        if self._has_warning and call.tool == "attempt_completion":
-            return "you should first read the results above"
         if kind == "write" and self._paths(call) & self._failed_paths:
             return "an earlier change to that file did not go through"
-        if self._had_failure and call.tool == "delete_file" and self._failed_paths:
+        if call.tool == "delete_file" and self._failed_paths:
             return "a write that may replace this file did not go through"
-        if kind == "read" and self._left < _MIN_OUTPUT:
-            return "the context has no room for more now. Ask for it in your next reply"
         return ""
 
     def _access(self) -> ToolAccess:
@@ -137,7 +137,9 @@ class CallRun:
             )
 
     async def _plan(self, call: Call, access: ToolAccess) -> Result | Proposal:
-        planned = await planner.plan(self._job, call, access, self._aids)
+        if self._job.kind_of(call.tool) == "read" and self._left < _MIN_OUTPUT:
+            raise Problem("The context has no room for more now. Ask for it in your next reply.")
+        planned = await planner.plan(self._job, call, access)
         if isinstance(planned, Edit):
             return await edit_checks.checked(self._job, planned, call, access)
         if isinstance(planned, Result) and planned.sub_task:
@@ -161,7 +163,7 @@ class CallRun:
             return Result(job.context.shelf.digest(output, limit), ok)
         if isinstance(proposal, Command):
             return await job.target.run(call_id, proposal, limit)
-        return await job.target.write(call_id, proposal)
+        return await job.target.write(call_id, proposal, job.trials.changes_of(call_id, proposal))
 
     async def _carry_out(self, call: Call, following: list[Call]) -> tuple[Result, Decision]:
         access = self._access()
@@ -171,7 +173,7 @@ class CallRun:
                 planned = await self._plan(call, access)
             if isinstance(planned, Result):
                 job = self._job
-                if planned.offer and not job.planning and job.target is job.real:
+                if planned.offer and not job.planning and job.target.needs_review(planned.offer):
                     planned = await self._offer(call, planned, planned.offer)
                 return planned, Decision(True)
             decision = await self._decide(call, merged or planned, following)
@@ -221,7 +223,7 @@ class CallRun:
         if not job.target.needs_review(proposal):
             return job.approvals.wave_through(Review(call.id, proposal), "draft")
         is_new = self._later.pop(call.id, None) != proposal
-        if is_new and job.kind_of(call) == "write" and job.target is job.real:
+        if is_new and isinstance(proposal, Write):
             is_asked = job.asks_about(proposal)
             if is_asked or job.trials.on:
                 self._later = await self._preview(proposal, following)
@@ -232,14 +234,14 @@ class CallRun:
         """The writes that come next, planned as if each before them were approved."""
         access, later = self._access(), {}
         access.assume(current)
-        for call in takewhile(lambda call: self._job.kind_of(call) == "write", following):
+        for call in takewhile(lambda call: self._job.kind_of(call.tool) == "write", following):
             if self._reason_to_skip(call):
                 continue
             try:
                 planned = await self._plan(call, access)
             except (Problem, OSError):
                 continue  # it is reported in its turn
-            if not isinstance(planned, Result):
+            if not isinstance(planned, Result) and self._job.target.needs_review(planned):
                 access.assume(planned)
                 later[call.id] = planned
         return later
@@ -273,6 +275,6 @@ def _with_notes(result: Result, planned: Proposal, final: Proposal, limit: int) 
         )
         note = f"The user changed your version first. Keep their changes:\n{changes.digest(limit)}"
         return replace(result, output=f"{result.output} {note}", warned=True)
-    doubts = [w for w in planned.warnings if w not in (*planned.repairs, *planned.unsaid)]
+    doubts = [w for w in planned.warnings if w not in planned.repairs]
     notes = [*planned.repairs, "Warning:", *doubts] if doubts else planned.repairs
     return replace(result, output=" ".join([result.output, *notes]), warned=bool(doubts))

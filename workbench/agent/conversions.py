@@ -46,10 +46,7 @@ def to_changes(write: Write, workspace: Workspace, earlier: Iterable[Change] = (
         return state
 
     if isinstance(write, Edit):
-        old = readable(write.path)
-        data = textfile.encode(write.after, write.path, workspace.encoding, data_of(old))
-        mode = old.mode if old else stat.S_IFREG | (0o777 if write.executable else 0o666) & ~UMASK
-        return [Change(write.path, old, Content.of(data, mode))]
+        return [of_edit(write, readable(write.path), workspace.encoding)]
     gone = [Change(name, current(name), None) for name in dict.fromkeys([*write.files, write.path])]
     if not isinstance(write, Move):
         return gone
@@ -57,6 +54,12 @@ def to_changes(write: Write, workspace: Workspace, earlier: Iterable[Change] = (
         Change(write.to + name.removeprefix(write.path), None, readable(name))
         for name in write.files
     ]
+
+
+def of_edit(edit: Edit, old: State | None, encoding: str) -> Change:
+    data = textfile.encode(edit.after, edit.path, encoding, data_of(old))
+    mode = old.mode if old else stat.S_IFREG | (0o777 if edit.executable else 0o666) & ~UMASK
+    return Change(edit.path, old, Content.of(data, mode))
 
 
 def as_edited(change: Change, edit: Edit, encoding: str) -> Change:

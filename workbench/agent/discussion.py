@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Iterable
 
+from workbench.agent import side_requests
 from workbench.agent.timeline import Timeline
-from workbench.context import side_requests
 from workbench.context.context import Context
 from workbench.context.history import Entry
 from workbench.context.prompt import attached
@@ -81,7 +81,7 @@ class Discussion:
         asking = Nudge("", "\n\n".join(words))
         timeline.emit(Asked(call_id, question))
         try:
-            entries = side_requests.after_history(self._context, *self._so_far, asking)
+            entries = self._context.history.followed_by(*self._so_far, asking)
             reply = await side_requests.ask(self._context, entries, hear)
             pieces[:] = [reply.prose]
         finally:

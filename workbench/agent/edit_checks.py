@@ -23,7 +23,6 @@ from workbench.review.proposals import Edit
 from workbench.shell.secrets import MASK
 from workbench.tools.tool import Result, ToolAccess, version
 from workbench.verify import lost_definitions
-from workbench.verify.project_tools import is_test
 from workbench.workspace import textfile
 from workbench.workspace.paths import is_secret
 
@@ -34,8 +33,6 @@ _AGAIN = "If it is meant, send the same again."
 
 async def checked(job: Job, edit: Edit, call: Call, access: ToolAccess) -> Edit | Result:
     """The edit with its warnings, or the failed result that sends it back."""
-    if why := _unread_test(job, edit, access):
-        return Result(why, ok=False)
     history, name, is_rewrite = job.timeline.history, edit.path, "content" in call.arguments
     old, new = textfile.plain(edit.before or ""), textfile.plain(edit.after)
     if new.count(MASK) > old.count(MASK) and (
@@ -50,7 +47,7 @@ async def checked(job: Job, edit: Edit, call: Call, access: ToolAccess) -> Edit 
         unseen = await asyncio.to_thread(unseen_lines.replaced, history, edit)
         if unseen:
             return _refused_as_unseen(edit, unseen, access)
-    if comment := old and await asyncio.to_thread(placeholder, name, old, new):
+    if comment := old and await asyncio.to_thread(placeholder, name, old, new, is_rewrite):
         fault = f"The line `{comment}` stands in for code that would be lost."
         if job.send_backs.claim(("comment", name, comment)):
             raise Problem(
@@ -63,9 +60,6 @@ async def checked(job: Job, edit: Edit, call: Call, access: ToolAccess) -> Edit 
     fault, advice = await asyncio.to_thread(_fault, history, name, old, new, is_rewrite)
     if advice and edit.before is not None and job.send_backs.claim(("edit", name, fault)):
         raise Problem(f"{name} was not changed. {fault} {advice} {_AGAIN}")
-    # A guided model that is told of a harmless loss tends to undo its own right change.
-    if fault and job.context.model.guided and not advice:
-        edit = replace(edit, unsaid=(fault,))
     return replace(edit, warnings=(*edit.warnings, fault)) if fault else edit
 
 
@@ -107,17 +101,6 @@ def _refused_as_unseen(edit: Edit, unseen: list[int], access: ToolAccess) -> Res
     return _with_lines(why, name, text, limit, first + 1, min(last, unseen[-1] + 40))
 
 
-def _unread_test(job: Job, edit: Edit, access: ToolAccess) -> str:
-    """Shown a failure, weak models change the test instead of the code."""
-    message = job.timeline.history.messages[-1]
-    is_unread = edit.before is not None and edit.path not in access.seen
-    if not (message.shows_a_failure and is_unread and is_test(edit.path)):
-        return ""
-    code = " or ".join(name for name in message.shown_files if not is_test(name))
-    why = f"{edit.path} was not changed, since you have not read it."
-    return f"{why} Fix {code or 'the code'} instead." if job.send_backs.claim("unread test") else ""
-
-
 def _fault(history: History, name: str, old: str, new: str, is_rewrite: bool) -> tuple[str, str]:
     """What is wrong, and what to do about it if it is worth another request."""
     if fault := new.strip() and syntax.fault(name, new):
@@ -133,27 +116,19 @@ def _fault(history: History, name: str, old: str, new: str, is_rewrite: bool) ->
         return f"It drops the decorators of: {', '.join(bare[:12])}." if bare else "", ""
     names = list(dict.fromkeys(definition.name for definition in lost))
     advice = "To keep them, send only what changes, with replace_definition."
-    is_meant = _is_plain_removal(name, old, new, lost)
-    return f"It loses these definitions: {', '.join(names[:12])}.", "" if is_meant else advice
+    fault = f"It loses these definitions: {', '.join(names[:12])}."
+    return fault, advice if _is_a_fragment(name, old, new, lost) else ""
 
 
-def _is_plain_removal(name: str, old: str, new: str, lost: list[syntax.Definition]) -> bool:
-    """A fragment that passes for the file changes some code and leaves out the rest.
-
-    A removal that is meant keeps most definitions, and writes nothing new unless it also does away
-    with the calls of what it removes.
-    """
+def _is_a_fragment(name: str, old: str, new: str, lost: list[syntax.Definition]) -> bool:
+    """Whether the new text still calls what it loses, or loses half of its definitions."""
     if any(lost_definitions.is_called(definition, new) for definition in lost):
-        return False
+        return True
     outer = [d for d in lost if d.owner not in {other.name for other in lost}]
     found = syntax.definitions(name, new)
-    if len(outer) > sum(d.name not in {other.owner for other in found} for d in found):
-        return False
-    lines = old.split("\n")
-    gone = {at for definition in lost for at in definition.lines}
-    rest = "\n".join(line for at, line in enumerate(lines) if at not in gone)
-    were_used = all(d.name in rest and d.name not in new for d in outer)
-    return were_used or {line.strip() for line in new.split("\n")} <= {*map(str.strip, lines), ""}
+    kept = sum(d.name not in {other.owner for other in found} for d in found)
+    only_removes = {*map(str.strip, new.split("\n"))} <= {*map(str.strip, old.split("\n")), ""}
+    return len(outer) > kept or (len(outer) == kept and not only_removes)
 
 
 def _written(history: History) -> list[tuple[str, str]]:

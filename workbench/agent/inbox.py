@@ -1,10 +1,8 @@
 """What the user hands in, and turning it into a message."""
 
 import asyncio
-from collections.abc import Sequence
 
 from workbench.agent import plan_mode
-from workbench.agent.aid import Aid
 from workbench.context import mentions
 from workbench.context.context import Context
 from workbench.events import Attachment, UserMessage, new_id
@@ -24,9 +22,7 @@ class Inbox:
         self.planning = False
         self.hurry = asyncio.Event()  # the user wants the thinking to stop
 
-    async def compose(
-        self, text: str, aids: Sequence[Aid], *, same_task: bool = False
-    ) -> UserMessage:
+    async def compose(self, text: str, same_task: bool) -> UserMessage:
         """Raises a Problem, before anything has happened, if the message cannot be sent."""
         context, history, text = self._context, self._context.history, encodable(text)
         needed, room = context.meter.of_text(text), int(context.spare_tokens() * _TEXT_SHARE)
@@ -50,13 +46,8 @@ class Inbox:
         answers = history.ending is not None and history.ending.outcome == "question"
         task = history.task if same_task or answers else name
         hint = plan_mode.hint(self.planning, history.messages)
-        message = UserMessage(
-            name, task, text, (*self.held, *named), tuple(images), hint, self.planning
-        )
-        for aid in aids:
-            message = await aid.brief(message)
-        self.drop_held()
-        return message
+        attachments = (*self.held, *named)
+        return UserMessage(name, task, text, attachments, tuple(images), hint, self.planning)
 
     def take_back(self) -> list[str]:
         """Withdraw the messages that have not been delivered."""

@@ -7,7 +7,7 @@ from functools import partial
 from workbench.agent import plan_mode
 from workbench.agent.approvals import Approvals
 from workbench.agent.inbox import Inbox
-from workbench.agent.send_backs import SendBacks
+from workbench.agent.limits import SendBacks
 from workbench.agent.target import Target
 from workbench.agent.timeline import Timeline
 from workbench.agent.trials import Trials
@@ -15,7 +15,7 @@ from workbench.agent.workspace_target import WorkspaceTarget
 from workbench.config import Config
 from workbench.context import shown_files
 from workbench.context.context import Context
-from workbench.dialects.spec import Call
+from workbench.events import TaskEnded
 from workbench.mcp import servers
 from workbench.models.prefill import Prefill
 from workbench.review.proposals import Proposal
@@ -64,7 +64,7 @@ class Job:
 
     @property
     def verifies_sealed(self) -> bool:
-        return self.trials.on or self.target is not self.real
+        return self.trials.on or self.target.tests_in_sandbox
 
     @contextmanager
     def aimed_at(self, target: Target) -> Iterator[None]:
@@ -81,14 +81,20 @@ class Job:
             proposal
         )
 
-    def kind_of(self, call: Call) -> str:
-        return self.tools[call.tool].kind if call.tool in self.tools else ""
+    def kind_of(self, tool: str) -> str:
+        return self.tools[tool].kind if tool in self.tools else ""
 
     def tool_access(self, limit: int) -> ToolAccess:
         context = self.context
         seen, outputs = context.history.seen, context.shelf.outputs
         parts = partial(shown_files.parts_of, context.history)
         return ToolAccess(context.workspace, limit, seen, self.processes.background, outputs, parts)
+
+    def end(self, ending: TaskEnded) -> TaskEnded:
+        """Tell of a task's end, once no other attempt will follow."""
+        self.timeline.emit(ending)
+        self.timeline.emit(self.context.use())
+        return ending
 
     async def close(self) -> None:
         await self.trials.stop()

@@ -2,12 +2,10 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from workbench.agent import plan_mode
-from workbench.agent.aid import Aid
 from workbench.agent.job import Job
 from workbench.dialects import asking, bodies
 from workbench.dialects.parsed_reply import CUT_OFF
@@ -24,29 +22,25 @@ from workbench.workspace.paths import Workspace
 _SEND_AGAIN = "Send it again, whole. Split a long file into smaller ones."
 
 
-async def plan(
-    job: Job, call: Call, access: ToolAccess, aids: Sequence[Aid] = ()
-) -> Result | Proposal:
+async def plan(job: Job, call: Call, access: ToolAccess) -> Result | Proposal:
     if call.fault:
         raise Problem(_correct_form(job, call))
-    tool, confined = job.tools[call.tool], job.target.confined
+    tool = job.tools[call.tool]
     if job.planning:
         tool = plan_mode.permitted(tool, call)
     planned = await asyncio.to_thread(tool.plan, call.arguments, access)
-    if confined and isinstance(planned, Command):
-        planned = replace(planned, confined=True)
-    if job.target is job.real and isinstance(planned, Command):
-        planned = replace(planned, network=False)  # Only a draft has a use for asking.
-    if confined and isinstance(planned, Result) and isinstance(planned.offer, Command):
-        planned = dataclasses.replace(planned, offer=replace(planned.offer, confined=True))
+    if isinstance(planned, Command):
+        return job.target.as_it_would_run(planned)
+    if isinstance(planned, Result) and isinstance(planned.offer, Command):
+        return dataclasses.replace(planned, offer=job.target.as_it_would_run(planned.offer))
     if isinstance(planned, McpCall):
         await servers.check(job.servers, planned.server, planned.tool)
     if not isinstance(planned, Edit):
         return planned
     if call.tagged and planned.before is None:
         planned = replace(planned, after=bodies.ended_once(planned.after))
-    for aid in aids:
-        planned = await aid.repair(planned, call, access)
+    if call.repair:
+        planned = planned.repaired(planned.after, call.repair)
     if planned.after == planned.before:
         text = f"{planned.path} already has this content, so nothing changed."
         return Result(text, unchanged=True)

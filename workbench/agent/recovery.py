@@ -8,15 +8,13 @@ import time
 
 from msgspec.structs import replace
 
-from workbench.agent import constraint
-from workbench.agent.timeline import Timeline
-from workbench.context import circling, compaction
-from workbench.context.context import Context
-from workbench.context.streaming import Attempt, Streaming
+from workbench.agent import constraint, limits, side_requests
+from workbench.agent.job import Job
+from workbench.agent.streaming import Attempt, Streaming
+from workbench.context import compaction
 from workbench.events import Discarded, ModelChosen, Nudge, Reply, Waiting
 from workbench.models import templates
 from workbench.models.chat import Fault, Json, Request, ServerProblem
-from workbench.models.prefill import Prefill
 from workbench.models.windows import Correction
 from workbench.problem import Problem
 
@@ -50,23 +48,21 @@ def go_on(attempt: Attempt) -> str:
 
 
 class Recovery:
-    def __init__(
-        self, timeline: Timeline, context: Context, prefill: Prefill, hurry: asyncio.Event
-    ) -> None:
-        self._timeline, self._context, self._prefill = timeline, context, prefill
-        self._hurry = hurry
+    def __init__(self, job: Job, watch: limits.ReplyWatch) -> None:
+        self._timeline, self._context, self._prefill = job.timeline, job.context, job.prefill
+        self._hurry, self._watch = job.inbox.hurry, watch
         self.compacted = False
         self._failures = self._lost_calls = 0
         self._may_hang = False
         self._thoughts_cut = 0
         self._thought = ""  # what was thought before the cut, if the next request carries it on
-        self._malformed = constraint.follows_malformed_call(context.history.entries)
+        self._malformed = constraint.follows_malformed_call(job.context.history.entries)
         self._schema_failed = False
 
-    async def reply(self, retries: int, schema: Json | None, tokens: int = 0) -> Attempt:
+    async def reply(self, retries: int) -> Attempt:
         """A reply with something in it, or a Problem that says why there is none.
 
-        `retries` counts earlier replies that came to nothing. `tokens`, if not 0, limits it.
+        `retries` varies the sampling, as if that many replies had already failed.
         """
         timeline = self._timeline
         self._hurry.clear()
@@ -74,11 +70,11 @@ class Recovery:
             await self._check_placement()
             if self._constrains:
                 self._nudge(constraint.ASK)
-            self.compacted |= await compaction.make_room(self._context, timeline.emit)
+            self.compacted |= await compaction.make_room(
+                self._context, side_requests.ask, timeline.emit
+            )
             timeline.emit(self._context.use())
-            request = self._request(self._failures + retries, schema)
-            if tokens:
-                request = replace(request, options=request.options | {"num_predict": tokens})
+            request = self._request(self._failures + retries)
             attempt = await self._ask(request)
             reply, problem = attempt.reply, attempt.problem
             if reply.calls:  # finished calls are kept, and the model hears of the cut one
@@ -133,10 +129,8 @@ class Recovery:
         """Ollama's MLX engine is handed no schema, and to plead for JSON would only confuse."""
         return self._malformed and not (self._schema_failed or self._context.model.info.safetensors)
 
-    def _request(self, tries: int, schema: Json | None) -> Request:
+    def _request(self, tries: int) -> Request:
         request = self._context.request()
-        if schema and not self._failures and not self._schema_failed:
-            request = replace(request, schema=schema)
         if tries:  # With the same sampling, a retry tends to fail in the same way.
             info = self._context.model.info
             usual = request.options.get("temperature", info.parameter("temperature"))
@@ -161,7 +155,7 @@ class Recovery:
         since = time.monotonic()
         # After the last resort, a model that cannot stop thinking is left to finish.
         budget = self._context.model.profile.think_budget if self._thoughts_cut < 2 else None
-        streaming = Streaming(self._context, timeline.emit, self._hurry, budget)
+        streaming = Streaming(self._context, timeline.emit, self._hurry, self._watch, budget)
         try:
             attempt = await streaming.run(request, _STUCK_SECONDS if self._may_hang else None)
         except asyncio.CancelledError:
@@ -200,8 +194,8 @@ class Recovery:
             return str(attempt.problem)
         if attempt.cut:
             self._after_cut(attempt)
-            if attempt.cut == "circles":
-                return "The reply went round in circles, so it was cut short."
+            if attempt.cut == "repeats":
+                return "The reply repeated itself, so it was cut short."
             return "The model used up its room before it answered."
         if attempt.reply.reply_tokens > _SILENT_TOKENS and not attempt.reply.thinking:
             self._malformed = True
@@ -211,10 +205,10 @@ class Recovery:
     def _after_cut(self, attempt: Attempt) -> None:
         self._hurry.clear()
         thought, self._thought = attempt.reply.thinking, ""
-        if attempt.cut != "circles" or not attempt.reply.prose:
+        if attempt.cut != "repeats" or not attempt.reply.prose:
             self._thoughts_cut += 1
         if attempt.cut != "hurried":
-            self._nudge(circling.TOLD if attempt.cut == "circles" else _ACT)
+            self._nudge(limits.REPEATED_TEXT if attempt.cut == "repeats" else _ACT)
         elif self._thoughts_cut == 1 and templates.continues_after_thought(
             self._context.model.info
         ):

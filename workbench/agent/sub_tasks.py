@@ -3,10 +3,9 @@
 import copy
 from dataclasses import replace
 
-from workbench.agent.aid import Aid
 from workbench.agent.inbox import Inbox
 from workbench.agent.job import Job
-from workbench.agent.send_backs import SendBacks
+from workbench.agent.limits import SendBacks
 from workbench.agent.timeline import Timeline
 from workbench.dialects.spec import Call, Toolset
 from workbench.events import (
@@ -26,7 +25,8 @@ from workbench.shell.output import Output
 from workbench.tools import catalogue
 from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
 
-MAX_STEPS = 30
+MAX_STEPS, LAST_STEPS = 30, 2
+ANSWER_NOW = "Stop reading. Answer now with what you know, and say what is still open."
 _ANSWER_SHARE = 0.12
 _BRIEF = (
     "You can only read, and nobody can be asked. Find out, then answer in plain text: briefly, "
@@ -72,17 +72,6 @@ def _confined(tool: Tool) -> Tool:
         return replace(planned, offer=None)
 
     return replace(tool, plan=plan)
-
-
-class Deadline(Aid):
-    def __init__(self) -> None:
-        self._steps = 0
-
-    async def follow_up(self, ending: TaskEnded | None) -> str:
-        self._steps += 1
-        if not ending and self._steps >= MAX_STEPS - 2:
-            return "Stop reading. Answer now with what you know, and say what is still open."
-        return ""
 
 
 class _Relay:

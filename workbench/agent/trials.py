@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from workbench.agent import conversions
-from workbench.agent.send_backs import SendBacks
+from workbench.agent.limits import SendBacks
 from workbench.agent.timeline import Timeline
 from workbench.edits import diffs
 from workbench.events import Evidence, Trial, Trying, Waiting
@@ -73,6 +73,7 @@ class Trials:
         self.on = False
         self.waits_for_trials = False  # for a front end that cannot update an open review
         self.told: Verdict | None = None  # the last that the model has heard in full
+        self._reported: Verdict | None = None
         self._batch = _Batch({})
         # The steps of a trial, in order: its verdict, its evidence, and a watch on the files.
         self._trying: asyncio.Task[None] | None = None
@@ -115,12 +116,15 @@ class Trials:
         elif wait:
             await self._await_verdict()
 
-    async def verify_draft(self, proposals: dict[str, Proposal], changes: list[Change]) -> Verdict:
-        """Try a whole draft, and wait. Each proposal shows the change at the same place."""
-        await self.stop()
-        by_id = {name: [change] for name, change in zip(proposals, changes, strict=True)}
+    async def verify_all(self, proposals: Mapping[str, Proposal], changes: list[Change]) -> Verdict:
+        """Try a task's whole work, and wait. Any proposals show the changes, in their order."""
+        known = None if proposals else await self._verifier.known(changes)
+        if known and known is self._reported:  # The last trial was of all of it.
+            return known
+        names = proposals or [change.path for change in changes]
+        by_id = {name: [change] for name, change in zip(names, changes, strict=True)}
         self._batch = batch = _Batch(dict(proposals), by_id, runs_tests=True)
-        self._timeline.emit(Waiting("checking the draft"))
+        self._timeline.emit(Waiting("testing all the changes"))
         verdict = await self._verify(batch)
         if self.waits_for_trials:
             await self.finish()
@@ -150,6 +154,21 @@ class Trials:
         if self._batch.changes:
             self._start()
 
+    def changes_of(self, call_id: str, write: Write) -> list[Change] | None:
+        """Those that were tried for this very write, if it was tried."""
+        batch = self._batch
+        return batch.changes.get(call_id) if batch.proposals.get(call_id) == write else None
+
+    def report(self, call_ids: tuple[str, ...], verdict: Verdict) -> None:
+        self._reported = verdict
+        self._timeline.emit(as_event(call_ids, verdict))
+
+    def report_no_change(self) -> None:
+        """A task's last trial is its verdict, so one of rejected or reverted work must not be."""
+        tried = [e for e in self._timeline.history.task_events if isinstance(e, Trial)]
+        if tried and tried[-1].summary != (text := "no file was changed"):
+            self._timeline.emit(Trial((), True, text, text, verdict="untested"))
+
     @property
     def evidence(self) -> Evidence | None:
         return self._batch.evidence
@@ -178,10 +197,9 @@ class Trials:
         self._cancel(self._watching)
         if not (verdict := self._untold()):
             return result
-        self.told = verdict
-        send_back = verdict.model_can_mend and self._send_backs.claim(("trial", *batch.proposals))
+        self._note_as_told(verdict)
         output = f"{result.output}\nChecks: {verdict.for_the_model(FOR_THE_MODEL)}"
-        return replace(result, output=output, warned=result.warned or send_back)
+        return replace(result, output=output, warned=result.warned or verdict.model_can_mend)
 
     def late_failure(self) -> str:
         """Words for the model about a trial that failed only after its writes were applied."""
@@ -189,9 +207,7 @@ class Trials:
         verdict = self._untold()
         if not verdict or not verdict.model_can_mend:
             return ""
-        if not self._send_backs.claim(("trial", *self._batch.proposals)):
-            return ""
-        self.told = verdict
+        self._note_as_told(verdict)
         return f"Checks of your change: {verdict.for_the_model(FOR_THE_MODEL)}"
 
     async def finish(self) -> None:
@@ -202,7 +218,7 @@ class Trials:
 
     async def end_batch(self) -> None:
         """Wait for the batch's verdict if it was applied as tried, and then drop it."""
-        if self._batch.applied_as_tried:
+        if self._batch.proposals and self._batch.applied_as_tried:
             await self._await_verdict()
         await self.stop()
         self._batch = _Batch({})
@@ -212,9 +228,16 @@ class Trials:
         if tasks := self._cancel(self._trying, self._gathering, self._watching):
             await asyncio.wait(tasks)
 
+    def _note_as_told(self, verdict: Verdict) -> None:
+        """If the model stops with these same changes after hearing this, it is not told again."""
+        self.told = verdict
+        if verdict.model_can_mend:
+            self._send_backs.claim(frozenset(self._batch.all_changes))
+
     def _untold(self) -> Verdict | None:
         batch = self._batch
-        is_due = batch.runs_tests and batch.applied_as_tried and batch.verdict is not self.told
+        is_due = batch.applied and batch.runs_tests and batch.applied_as_tried
+        is_due = is_due and batch.verdict is not self.told
         return batch.verdict if is_due else None
 
     def _cancel(self, *tasks: asyncio.Task[None] | None) -> list[asyncio.Task[None]]:
@@ -253,14 +276,14 @@ class Trials:
         """With no tests run, there is something to say only of a fault, or of its mending."""
         batch.verdict = verdict = await self._verifier.static(batch.all_changes)
         if verdict.findings or had_findings:
-            self._report(batch, verdict)
+            self.report(tuple(batch.proposals), verdict)
 
     async def _try(self, batch: _Batch) -> None:
         try:
             await self._verify(batch)
         except (Problem, OSError) as error:
             cause = Judgement("unknown", f"The trial could not run: {explain(error)}")
-            self._report(batch, Verdict(tests=cause))
+            self.report(tuple(batch.proposals), Verdict(tests=cause))
 
     async def _verify(self, batch: _Batch) -> Verdict:
         def progress(verdict: Verdict) -> None:
@@ -270,14 +293,12 @@ class Trials:
         self._cancel(self._gathering, self._watching)
         batch.evidence = None
         batch.verdict = verdict = await self._verifier.verify(batch.all_changes, progress)
-        self._report(batch, verdict)
-        self._gathering = asyncio.create_task(self._gather(batch, verdict))
-        if not batch.applied:
+        self.report(tuple(batch.proposals), verdict)
+        if batch.proposals or self.waits_for_trials:  # On the screen, evidence serves a review.
+            self._gathering = asyncio.create_task(self._gather(batch, verdict))
+        if batch.proposals and not batch.applied:
             self._watching = asyncio.create_task(self._watch())
         return verdict
-
-    def _report(self, batch: _Batch, verdict: Verdict) -> None:
-        self._timeline.emit(as_event(tuple(batch.proposals), verdict))
 
     async def _gather(self, batch: _Batch, verdict: Verdict) -> None:
         with suppress(Problem, OSError):  # The verdict stands without it.

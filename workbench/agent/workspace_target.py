@@ -1,14 +1,19 @@
 """The real workspace as a target. Every write and command here is recorded for undo."""
 
 import asyncio
+import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from msgspec.structs import replace
+
+from workbench.agent import conversions
 from workbench.agent.recorder import Recorder
-from workbench.agent.target import Target, confirmation
+from workbench.agent.target import Delivery, Standing, Target, Work, confirmation
 from workbench.agent.timeline import Timeline
 from workbench.config import Settings
 from workbench.events import (
+    Approved,
     CommandEnded,
     CommandOutput,
     DraftEnded,
@@ -32,7 +37,7 @@ from workbench.undo import attributes
 from workbench.undo.checkpoints import Checkpoints
 from workbench.undo.writes import Stale, Writer
 from workbench.workspace import textfile
-from workbench.workspace.changes import Change, combined, examine, with_data
+from workbench.workspace.changes import Change, alike, combined, examine, with_data
 from workbench.workspace.paths import Workspace
 
 _START_SECONDS = 1.5  # for a background command to say that it is up, or to fail
@@ -40,32 +45,33 @@ _MAX_OUTPUT = 15_800
 
 
 class WorkspaceTarget(Target):
+    tests_in_sandbox = False
+
     def __init__(
         self, seal: Seal, settings: Settings, timeline: Timeline, processes: Processes, shelf: Shelf
     ) -> None:
         self.workspace, self.confined = seal.workspace, settings.sandbox == "on"
         self._seal, self._timeline, self._processes, self._shelf = seal, timeline, processes, shelf
         self.recorder = Recorder(self.workspace, timeline, processes.guardian)
-        self.task = (
-            ""  # Undo files the writes under this, if it is set, and not the history's task.
-        )
+        self.task = ""  # If it is set, undo files the writes under it, and not the history's task.
         self._seconds = settings.command_timeout
         self._test_calls: set[str] = set()  # What a test run writes is no change of the model's.
 
     def needs_review(self, proposal: Proposal) -> bool:
         return True
 
-    async def write(self, call_id: str, write: Write) -> Result:
+    def as_it_would_run(self, command: Command) -> Command:
+        return replace(command, confined=self.confined, network=False)
+
+    async def write(self, call_id: str, write: Write, tried: list[Change] | None) -> Result:
         workspace, cautions = self.workspace, tuple[str, ...]()
         if isinstance(write, Edit):
             cautions = await asyncio.to_thread(attributes.warnings, workspace, write.path)
 
         def save(writer: Writer) -> list[Change]:
             match write:
-                case Edit(path=name, before=before, after=after):
-                    old = None if before is None else _bytes_behind(before, name, workspace)
-                    new = textfile.encode(after, name, workspace.encoding, old)
-                    return writer.write(name, old, new, write.executable)
+                case Edit():
+                    return writer.write_all(_as_reviewed(write, tried, workspace))
                 case Move():
                     return writer.move(write.path, write.to, write.fingerprint)
                 case Removal():
@@ -178,11 +184,26 @@ class WorkspaceTarget(Target):
                     was_checked = True
                 case DraftEnded(outcome="landed"):
                     changes = []
-                case TaskEnded(outcome=outcome) if not planning:
-                    if outcome == "finished" or (outcome == "failed" and was_checked):
+                case TaskEnded(outcome=outcome, summary=summary) if not planning:
+                    has_concluded = outcome == "failed" or (outcome == "needs_approval" and summary)
+                    if outcome == "finished" or (has_concluded and was_checked):
                         changes = []
                     was_checked = False
         return [change for change in combined(changes) if not change.only_folder]
+
+    async def work(self) -> Work:
+        return Work(await self.changes())
+
+    async def deliver(self, work: Work, standing: Standing) -> Delivery:
+        """Each step has been applied already, so this only tells who approved them."""
+        events, paths = self._timeline.history.task_events, {c.path for c in work.changes}
+        by_user = {e.call_id for e in events if isinstance(e, Approved) and e.by == "user"}
+        is_reviewed = all(
+            event.call_id in by_user | self._test_calls
+            for event in events
+            if isinstance(event, FilesChanged) and any(c.path in paths for c in event.changes)
+        )
+        return Delivery("approved" if is_reviewed else "applied")
 
     async def changes(self) -> list[Change]:
         def with_bytes(recorded: list[Change]) -> list[Change]:
@@ -200,10 +221,16 @@ class WorkspaceTarget(Target):
         return await asyncio.to_thread(with_bytes, recorded) if recorded else []
 
 
-def _bytes_behind(text: str, name: str, workspace: Workspace) -> bytes:
-    """Raises Stale unless the file still has the text that the review showed."""
-    data = examine(workspace.confirm(name))[1]
+def _as_reviewed(edit: Edit, tried: list[Change] | None, workspace: Workspace) -> list[Change]:
+    """Raises Stale unless the file still has the text that the review showed.
+
+    Its bytes may differ all the same, as when an editor has just saved that text.
+    """
+    now, data = examine(workspace.confirm(edit.path))
     with suppress(Problem):
-        if data is not None and textfile.decode(data, name, workspace.encoding) == text:
-            return data
-    raise Stale(name)
+        text = None if data is None else textfile.decode(data, edit.path, workspace.encoding)
+        if text == edit.before and (not now or (data is not None and stat.S_ISREG(now.mode))):
+            if tried and alike(tried[0].before, now):
+                return tried
+            return [conversions.of_edit(edit, with_data(now, data), workspace.encoding)]
+    raise Stale(edit.path)

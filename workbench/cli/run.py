@@ -115,7 +115,9 @@ class Report:
                 if event.outcome == "question" and not terminal.attended():
                     terminal.note('Answer with: workbench run --continue "ANSWER"')
             case events.TaskEnded():
-                terminal.note(f"workbench: {event.text}")
+                if event.answer and not self._as_json:
+                    terminal.say(event.answer)
+                terminal.note(f"workbench: {event.cause}")
             case events.Notice() | events.Answered():
                 terminal.note(event.text)
             case _ if self._as_json:

@@ -15,7 +15,7 @@ import msgspec
 from workbench import storage
 from workbench.code import syntax, terms
 from workbench.problem import Problem
-from workbench.workspace import textfile
+from workbench.workspace import snapshot, textfile
 from workbench.workspace.paths import Workspace, is_secret
 from workbench.workspace.tree import Walk
 
@@ -57,8 +57,7 @@ class Index:
         for name, entry in Walk(self._workspace):
             with suppress(OSError):
                 if entry.is_file(follow_symlinks=False) and not is_secret(name):
-                    status = entry.stat()
-                    found[name] = f"{status.st_size} {status.st_mtime_ns}"
+                    found[name] = snapshot.stamp(entry.stat())
             if len(found) >= MAX_FILES:
                 break
             if time.monotonic() > deadline:  # the rest is taken to be as it was
@@ -76,7 +75,7 @@ class Index:
         changed = [name for name, stamp in present.items() if known.get(name) != stamp]
         changed.sort(key=syntax.has_grammar, reverse=True)
         hurried, batch, due = seconds != math.inf, [], time.monotonic() + _BATCH_SECONDS
-        quick = [n for n in changed if not hurried or int(present[n].split()[0]) < _QUICKLY_READ]
+        quick = [n for n in changed if not hurried or snapshot.size_in(present[n]) < _QUICKLY_READ]
         for name in quick:
             batch.append((name, *self._read(name)))
             if (now := time.monotonic()) > min(due, deadline):

@@ -31,20 +31,20 @@ _MAX_STARTS = 40
 _ASKED_SHARE = 0.5  # what /compact leaves to the working set
 
 
-async def make_room(context: Context, emit: Listener) -> bool:
+async def make_room(context: Context, ask: summary.Ask, emit: Listener) -> bool:
     """Bring the next request within the budget. True if anything had to go."""
     limit, history = context.room, context.history
     if context.used() <= limit:
         return False
     old = history.entries[: _last_turn(history.entries)]
     if _bare_size(context, old) > limit * _TALK_SHARE and summary.saves_room(context, old):
-        await _summarise(context, emit, len(old), limit)
+        await _summarise(context, ask, emit, len(old), limit)
     else:
         await _drop_stale(context, emit)
     if context.used() > limit:
         _drop_oldest(context, emit)
     if context.used() > limit and summary.saves_room(context, history.entries):
-        await _summarise(context, emit, len(history.entries), limit)
+        await _summarise(context, ask, emit, len(history.entries), limit)
     if (used := context.used()) > limit:
         raise Problem(
             f"The conversation needs about {used:,} tokens, and this model's context has room for "
@@ -53,10 +53,10 @@ async def make_room(context: Context, emit: Listener) -> bool:
     return True
 
 
-async def summarise(context: Context, emit: Listener, focus: str = "") -> None:
+async def summarise(context: Context, ask: summary.Ask, emit: Listener, focus: str = "") -> None:
     """Put a summary in place of the whole conversation, at the user's wish."""
     room = int(context.room * _ASKED_SHARE)
-    await _summarise(context, emit, len(context.history.entries), room, focus)
+    await _summarise(context, ask, emit, len(context.history.entries), room, focus)
 
 
 def _last_turn(entries: list[Entry]) -> int:
@@ -160,7 +160,7 @@ def _drop_oldest(context: Context, emit: Listener) -> None:
 
 
 async def _summarise(
-    context: Context, emit: Listener, cut: int, room: int, focus: str = ""
+    context: Context, ask: summary.Ask, emit: Listener, cut: int, room: int, focus: str = ""
 ) -> None:
     """The entries before `cut` give way to a summary, but for the working set."""
     history = context.history
@@ -169,7 +169,7 @@ async def _summarise(
     # As they stand, the server has them in its cache.
     fits = _size(context, old, history.dropped) <= context.room
     unsent = history.dropped if fits else history.dropped | set(_bulk(old))
-    text = await summary.write(context, old, unsent, focus)
+    text = await summary.write(context, ask, old, unsent, focus)
     used = _size(context, [Nudge("", text), *rest], history.dropped)
     kept = await asyncio.to_thread(working_set.choose, context, _keys(rest), used, room)
     staying = {key for wanted in kept if not wanted.afresh for key in wanted.keys}

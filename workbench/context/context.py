@@ -1,12 +1,11 @@
 """What the next request holds, and what it costs."""
 
 import copy
-from collections.abc import Mapping
 
 from workbench.code.indexer import Indexer
 from workbench.context import budget
 from workbench.context.history import History
-from workbench.context.prompt import PromptBuilder, Style
+from workbench.context.prompt import PromptBuilder
 from workbench.dialects.reader import Reader
 from workbench.dialects.spec import Toolset
 from workbench.events import ContextUse, new_id
@@ -29,14 +28,13 @@ class Context:
         self.indexer = Indexer(workspace)
         self.shelf = Shelf()
         self.active: ActiveModel | None = None
-        self.style = Style()
+        self.with_examples = True  # for a guided model
         self.extras: dict[str, str] = {}  # for the system prompt, by their source
         self.meter = budget.Meter()
         self.pace = 0.0  # the bytes that the server reads in a second, or 0 until that is measured
         self.test_seconds = 0.0  # that the last run of the tests before a task took
-        # By file and line, how far that run pointed at it. See `gathering.Failure`.
-        self.covered: Mapping[str, Mapping[int, float]] = {}
         self._kept: tuple[object, PromptBuilder] | None = None
+        self._request: tuple[object, Request] | None = None
 
     @property
     def model(self) -> ActiveModel:
@@ -60,13 +58,13 @@ class Context:
     def afresh(self, history: History, tools: Toolset) -> "Context":
         """The same model and standing instructions, for another history."""
         other = copy.copy(self)
-        other.history, other.tools, other.style = history, tools, Style()
+        other.history, other.tools, other.with_examples = history, tools, False
         other.extras = {k: text for k, text in self.extras.items() if not k.startswith("mcp ")}
         return other
 
     def prompt(self) -> PromptBuilder:
         """The same one for as long as it holds, since it remembers what it has written."""
-        inputs = self.model, self.tools, tuple(self.extras.values()), self.style
+        inputs = self.model, self.tools, tuple(self.extras.values()), self.with_examples
         # Dropping and summarising end it too, so that it keeps no more than the context does.
         shrunk = len(self.history.dropped), self.history.entries[:1]
         learnt = self.model.dialect, self.model.info.abilities  # these change in place
@@ -80,7 +78,12 @@ class Context:
         return Reader(self.tools, new_id)
 
     def request(self) -> Request:
-        return self.prompt().request(self.history.entries, self.history.dropped)
+        """It is built once for each state of the history, though many ask for it."""
+        prompt, history = self.prompt(), self.history
+        state = prompt, history, history.version, self.model.window
+        if not self._request or self._request[0] != state:
+            self._request = state, prompt.request(history.entries, history.dropped)
+        return self._request[1]
 
     def fixed_start(self) -> Request:
         return self.prompt().request([], ())

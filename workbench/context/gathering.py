@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
@@ -33,12 +32,11 @@ _A_MOMENT, _TOO_LONG = 5, 180  # seconds
 _SHARE = 0.45  # of the context
 _NAMED_FILES_FACTOR = 2  # The user asked for these, so they are worth a longer wait.
 _DENSE = 1.5  # A log takes this many times the tokens of as many bytes of code.
-_WORTH_SHOWING, _LIKELY = 0.3, 0.6  # of the best score
+_WORTH_SHOWING = 0.3  # of the best score
 _TINY_PROJECT, _FEW_ENTRIES = 3, 60  # files
 _MAX_FILES_AT_FAULT = 3
 _TEST_LINES, _TEST_LETTERS = 14, 800
 _LOG_BYTES = 700
-_SHORT_LIST = 16  # definitions
 # The first token waits for the index. What is not read by then is left to the indexer.
 _WALK_SECONDS, _READ_SECONDS = 0.6, 1.5
 
@@ -52,22 +50,14 @@ class Failure:
     """By file and line, from 0 to 1: how far failing tests run it and passing ones do not."""
 
 
-@dataclass(frozen=True, slots=True)
-class Gathered:
-    message: UserMessage
-    short_list: Mapping[str, Piece]
-    """By name, if the ranking is unsure and not all of the likely definitions could be shown."""
-
-
 def start_indexing(context: Context) -> None:
     """A small project is read in no time once a message is sent. This blocks."""
-    if any(islice(Walk(context.workspace), _FEW_ENTRIES, None)):
+    is_wanted = not {"handover", "map"}.issubset(context.model.profile.aids_off)
+    if is_wanted and any(islice(Walk(context.workspace), _FEW_ENTRIES, None)):
         context.indexer.start()
 
 
-def gather(
-    context: Context, message: UserMessage, failure: Failure | None, picked: Piece | None = None
-) -> Gathered:
+def gather(context: Context, message: UserMessage, failure: Failure | None) -> UserMessage:
     """The message with what it is about. This reads files, so call it in a thread."""
     uses, given = context.model.profile.uses, message.attachments
     logs = "\n".join(attachment.text for attachment in given if not attachment.seen)
@@ -78,32 +68,18 @@ def gather(
         ranking = Ranking(sources)
         ranking.look_up(text)
         ranking.follow_named_tests()
-        told = _told(context, message, ranking, failure) if failure else []
+        told = _failure_report(context, message, ranking, failure) if failure else []
         state = overview.git_state(context) if uses("map") and message.id == message.task else []
         limit = min(_worth_reading(context), room) - int(_DENSE * _size([*told, *state]))
         code = []
         if uses("handover"):
             _match_words(context, message, text, ranking, bool(told))
-            if picked and sources.get(picked.path):
-                ranking.pick(picked)
             code = _code(context, message, ranking, limit, room, bool(told))
         drawn = []
         if uses("map") and message.id == message.task:
             so_far = replace(message, attachments=(*code, *told, *given))
             drawn = overview.project_map(context, sources, so_far, limit - _size(code))
-    is_sure = ranking.files or ranking.named or told
-    whole = replace(message, attachments=(*drawn, *state, *code, *told, *given))
-    return Gathered(whole, _short_list(ranking, code) if code and not is_sure else {})
-
-
-def next_best(context: Context, failure: Failure) -> list[Attachment]:
-    """The likeliest code of a failure that the model has not seen yet. Call it in a thread."""
-    with _sources(context) as sources:
-        ranking = Ranking(sources)
-        _trace(ranking, failure)
-        ranking.look_up_failure(failure.run.brief(_LOG_BYTES))
-        limit = _limit_between_steps(context)
-        return _code(context, UserMessage("", "", ""), ranking, limit, limit, failing=True)
+    return replace(message, attachments=(*drawn, *state, *code, *told, *given))
 
 
 def at_fault(context: Context, findings: Sequence[Finding]) -> list[Attachment]:
@@ -170,7 +146,7 @@ def _sources(context: Context) -> Iterator[Sources]:
         yield sources
 
 
-def _told(
+def _failure_report(
     context: Context, message: UserMessage, ranking: Ranking, failure: Failure
 ) -> list[Attachment]:
     """The failure, unless the message is about something else. Its code joins the ranking."""
@@ -272,7 +248,7 @@ def _code(
         best = [
             p for p in best if syntax.has_grammar(p.path) or p in ranking.named or p.path in files
         ]
-    sure = [piece for piece in best if piece in ranking.named or piece in (best[0], ranking.picked)]
+    sure = [piece for piece in best if piece in ranking.named or piece == best[0]]
     for piece in dict.fromkeys([*sure, *sorted(best, key=ranking.worth, reverse=True)]):
         score = ranking.scores[piece]
         if piece in ranking.named or score >= _WORTH_SHOWING * ranking.scores[best[0]]:
@@ -281,26 +257,7 @@ def _code(
     for path in files:
         if path not in shown:
             shown.add_outline(sources.loaded[path])
-    return [
-        replace(found, kind="blamed") if ranking.blamed.intersection(found.seen) else found
-        for found in shown.attachments()
-    ]
-
-
-def _short_list(ranking: Ranking, code: list[Attachment]) -> dict[str, Piece]:
-    best = [p for p in ranking.best() if p.is_definition and not is_test(p.path)][:_SHORT_LIST]
-
-    def is_shown(piece: Piece) -> bool:
-        parts = [given.part for given in code if piece.path in given.seen]
-        return _covers(parts, piece.lines.start + 1, piece.lines.stop)
-
-    likely = [p for p in best if ranking.scores[p] >= _LIKELY * ranking.scores[best[0]]]
-    if all(map(is_shown, likely)):
-        return {}
-    named: dict[str, Piece] = {}
-    for piece in best:
-        named.setdefault(f"{piece.owner or PurePosixPath(piece.path).stem}.{piece.names[0]}", piece)
-    return named
+    return shown.attachments()
 
 
 def _covers(parts: Sequence[Part | None], first: int, last: int) -> bool:

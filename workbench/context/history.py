@@ -1,6 +1,7 @@
 """What the model knows, worked out from the events and in no dialect."""
 
 from collections.abc import Collection
+from itertools import takewhile
 
 from workbench.dialects.spec import Call
 from workbench.events import (
@@ -32,6 +33,7 @@ class History:
     def __init__(self) -> None:
         self.model: ModelChosen | None = None
         self.tasks: set[str] = set()  # A rewound task stays here, since its changes may remain.
+        self.version = 0  # It goes up whenever the entries or what is dropped of them change.
         self._reset()
 
     def _reset(self) -> None:
@@ -70,6 +72,19 @@ class History:
         real = {c.path for e in events if isinstance(e, FilesChanged) for c in e.changes}
         return real | {path for e in events if isinstance(e, Drafted) for path in e.paths}
 
+    def since_the_user_spoke(self, start: int = 0) -> list[Journalled]:
+        """The events after the last message, and at most those from the index `start` on."""
+        found = takewhile(lambda e: not isinstance(e, UserMessage), reversed(self.events[start:]))
+        return list(found)[::-1]
+
+    def followed_by(self, *more: Entry, open_result: str = "Not carried out yet.") -> list[Entry]:
+        """Servers refuse a call that has no result after it, so each open call gets a stand-in."""
+        stand_ins = (
+            ToolResult(call.id, call.tool, False, open_result, "skipped")
+            for call in self.open_calls.values()
+        )
+        return [*self.entries, *stand_ins, *more]
+
     def age(self, key: str) -> int:
         """The replies since an entry, or one of its attachments, came in."""
         return self.replies - self._entered[key.partition("/")[0]][0]
@@ -82,6 +97,7 @@ class History:
         return self.replies - self._touched.get(name, 0)
 
     def apply(self, event: Journalled) -> None:
+        self.version += isinstance(event, Entry | Compacted | Rewound)
         if isinstance(event, Rewound):
             self._rewind(event.message_id)
             return

@@ -66,12 +66,6 @@ def readable(workspace: Workspace, name: str) -> str | None:
     return None
 
 
-def plain_texts(workspace: Workspace, names: list[str]) -> dict[str, str]:
-    """Of the files that are readable."""
-    found = {name: readable(workspace, name) for name in names}
-    return {name: textfile.plain(text) for name, text in found.items() if text is not None}
-
-
 def _target(workspace: Workspace, mention: re.Match[str]) -> tuple[str, int, int] | None:
     """The longest start of the mention that exists, since punctuation or Japanese may follow."""
     written = mention[1] or mention[2]

@@ -11,14 +11,14 @@ from workbench.models.chat import Message, NativeCall
 _DIVIDER = "\n\n[The result ends here. The user's coding tool adds:]\n"
 
 
-def add(messages: list[Message], notes: list[str], ends_task: bool) -> None:
-    """`ends_task` says that the user speaks next, so that there is no cache left to keep."""
+def add(messages: list[Message], notes: list[str], may_be_a_message: bool) -> None:
+    """After an answer in words, a note `may_be_a_message` where that costs no cache."""
     if not notes:
         return
     text, last = "\n\n".join(notes), messages[-1] if messages else None
     if last and last.role == "tool":
         messages[-1] = replace(last, content=last.content + _DIVIDER + text)
-    elif last and last.role == "assistant" and not last.calls and not ends_task:
+    elif last and last.role == "assistant" and not last.calls and not may_be_a_message:
         # An answer in words has no result to carry a note, so it is shown as the call that means
         # the same. Mistral's templates want an id of nine letters or digits.
         call = NativeCall("attempt_completion", {"result": last.content}, f"{len(messages):09}")

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 
 from msgspec.structs import replace
 
 from workbench import system
-from workbench.context import notes
+from workbench.context import examples, notes
 from workbench.context.history import Entry
 from workbench.context.shown_files import attachment_keys, images_key
 from workbench.dialects import asking
@@ -21,8 +20,6 @@ from workbench.models.active import ActiveModel
 from workbench.models.chat import Message, NativeCall, Request
 
 BULK = 300  # characters from which an output or argument is worth dropping
-_LONG_CODE = 1500  # characters from which an attached file brings the examples of edits
-
 _ROLE = (
     "You are a pair programmer in the user's project, on {system} with {shell}. "
     "Paths are relative to the project. The user reviews each change and command.\n"
@@ -41,33 +38,22 @@ _BRIEF_ROLE = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Style:
-    """How a model is spoken and listened to. Aids shape it."""
-
-    brief: bool = False  # few rules, for a model that learns from examples
-    examples: tuple[Entry, ...] = ()
-    reminder: tuple[Entry, ...] = ()  # shown before a later message that holds a log
-    edit_examples: tuple[Entry, ...] = ()  # shown before the first message with long code
-    hides_futile: bool = False  # leave out writes that came to nothing, lest they be copied
-    stops_early: bool = False  # end a reply that starts to invent a result
-    last_word: str = ""  # after a reply's writes, it does for attempt_completion, and is shorter
-
-
 class PromptBuilder:
     def __init__(
-        self, model: ActiveModel, tools: Toolset, extras: Iterable[str], style: Style
+        self, model: ActiveModel, tools: Toolset, extras: Iterable[str], with_examples: bool
     ) -> None:
-        self._model, self._tools, self._extras, self._style = model, tools, extras, style
+        self._model, self._tools, self._extras = model, tools, extras
+        self._with_examples = with_examples
         self._dialect = model.dialect
         self._shows_both = templates.shows_prose_with_calls(model.info)
+        self._keeps_turns = not model.thinks and templates.keeps_turns(model.info)
         # By the entry's identity, which holding the entry keeps from being used again.
-        self._replies: dict[tuple[int, bool, bool], tuple[Reply, Message]] = {}
+        self._replies: dict[tuple[int, bool], tuple[Reply, Message]] = {}
         self._attachments: dict[int, tuple[Attachment, str]] = {}
         self._results: dict[tuple[int, bool, bool], tuple[ToolResult, str]] = {}
 
     def system_text(self) -> str:
-        brief = self._style.brief
+        brief = self._model.guided
         role = (_BRIEF_ROLE if brief else _ROLE).format(
             system=system.NAME, shell=PurePath(system.shell()).stem
         )
@@ -76,7 +62,7 @@ class PromptBuilder:
 
     def offered(self) -> list[ToolSpec]:
         specs = [spec for spec in self._tools.specs if spec.name not in self._tools.withheld]
-        if not self._style.brief:
+        if not self._model.guided:
             return specs
         return [
             replace(spec, parameters=tuple(p for p in spec.parameters if not p.advanced))
@@ -90,11 +76,10 @@ class PromptBuilder:
 
     @cached_property
     def _opening(self) -> list[Message]:
-        return [Message("system", self.system_text()), *self._shown_as_turns(self._style.examples)]
-
-    def _shown_as_turns(self, examples: tuple[Entry, ...]) -> list[Message]:
-        may_write = "write_to_file" not in self._tools.withheld  # which the examples teach
-        return self.messages(list(examples), ()) if may_write else []
+        # The examples teach writing, so a request that offers no writes goes without them.
+        is_wanted = self._with_examples and "write_to_file" not in self._tools.withheld
+        turns = examples.turns(self._dialect) if is_wanted and self._model.guided else []
+        return [Message("system", self.system_text()), *self.messages(turns, ())]
 
     def request(self, entries: list[Entry], dropped: Collection[str]) -> Request:
         native = self._dialect == "native"
@@ -108,35 +93,22 @@ class PromptBuilder:
 
         def flush(ends_task: bool = False) -> None:
             if self._dialect == "native":
-                notes.add(messages, waiting, ends_task)
+                notes.add(messages, waiting, ends_task or self._keeps_turns)
             else:
                 messages.extend(Message("user", text) for text in waiting)
             waiting.clear()
 
-        futile = {
-            entry.call_id
-            for entry in entries
-            if self._style.hides_futile
-            and isinstance(entry, ToolResult)
-            and (entry.state == "failed" or entry.unchanged)
-        }
-        edit_examples = self._style.edit_examples
         for entry in entries:
             match entry:
                 case UserMessage():
                     flush(ends_task=True)
-                    if messages and any(given.kind == "blamed" for given in entry.attachments):
-                        messages += self._shown_as_turns(self._style.reminder)
-                    if edit_examples and any(map(_is_long_code, entry.attachments)):
-                        messages += self._shown_as_turns(edit_examples)
-                        edit_examples = ()
                     messages.append(self._user(entry, dropped))
                 case Shown() if entry.id not in dropped:
                     waiting.append(self._shown(entry.attachment))
                 case Nudge():
                     waiting.append(disarmed(entry.text))
-                case Reply():
-                    reply = self._reply(entry, entry.id in dropped, futile)
+                case Reply() if not entry.from_code_blocks:  # The blocks stand in the prompt.
+                    reply = self._reply(entry, entry.id in dropped)
                     made = {call.id: call for call in reply.calls}
                     prose = reply.content if self._sets_prose_apart(entry, reply) else ""
                     if prose:
@@ -190,13 +162,13 @@ class PromptBuilder:
             self._results[key] = result, text
         return self._results[key][1]
 
-    def _reply(self, reply: Reply, dropped: bool, futile: set[str]) -> Message:
-        key = id(reply), dropped, bool(futile) and _came_to_nothing(reply, futile)
+    def _reply(self, reply: Reply, dropped: bool) -> Message:
+        key = id(reply), dropped
         if key not in self._replies:
-            self._replies[key] = reply, self._assistant(reply, *key[1:])
+            self._replies[key] = reply, self._assistant(reply, dropped)
         return self._replies[key][1]
 
-    def _assistant(self, reply: Reply, dropped: bool, futile: bool) -> Message:
+    def _assistant(self, reply: Reply, dropped: bool) -> Message:
         # A broken or shortened call is left out whole, since a model copies what it seems to have
         # written. Its result still tells what happened.
         parts = [
@@ -204,8 +176,6 @@ class PromptBuilder:
             for p in reply.parts
             if isinstance(p, str) or not (p.fault or (dropped and is_bulky(p)))
         ]
-        if futile:
-            parts = []
         thinks = "thinking" in self._model.info.abilities and not dropped
         thinking = reply.thinking if thinks else ""
         if self._dialect != "native":
@@ -231,19 +201,10 @@ def attached(attachment: Attachment) -> str:
     return f"{attachment.label}:\n{fence}\n{text}\n{fence}"
 
 
-def _is_long_code(given: Attachment) -> bool:
-    return bool(given.part or (given.seen and len(given.text) > _LONG_CODE))
-
-
 def is_bulky(call: Call) -> bool:
     """An answer or a question is talk, however long."""
     bodies = (text for name, text in call.arguments.items() if name not in ("result", "question"))
     return any(len(text) > BULK for text in bodies)
-
-
-def _came_to_nothing(reply: Reply, futile: set[str]) -> bool:
-    writes = [call for call in reply.calls if "content" in call.arguments]
-    return bool(writes) and all(call.id in futile for call in writes)
 
 
 def _stub(result: ToolResult) -> str:

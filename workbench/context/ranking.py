@@ -21,7 +21,6 @@ _CALLED, _CALLED_BY_A_FIT = 0.45, 0.25
 _STATEMENT, _PROSE = 0.4, 0.3
 # The share of its fit that a class passes to its methods, and a method to the others.
 _OF_ITS_CLASS, _OF_A_SIBLING, _CLASSES, _LEADERS = 0.7, 0.15, 5, 3
-_PICKED = 0.9  # of the best score, since a small model often picks worse than the ranking
 _USUAL_PIECE = 300  # bytes
 _DEPTH, _CALLERS, _MAX_TESTS, _MAX_NAMESAKES, _MAX_USES = 3, 12, 6, 4, 8
 _MATCHED_FILES, _MAX_TERMS = 25, 80
@@ -37,7 +36,6 @@ class Ranking:
         self.uses: set[Piece] = set()  # which matter only for the line that uses a name
         self.blamed: set[str] = set()  # the files that a log points into
         self.tests: list[Piece] = []  # those that fail
-        self.picked: Piece | None = None  # by the model
 
     def best(self) -> list[Piece]:
         return sorted(self.scores, key=self.scores.__getitem__, reverse=True)
@@ -46,10 +44,6 @@ class Ranking:
         """A long piece keeps several others out, so it needs a better score."""
         size = len(self.sources.loaded[piece.path].text_of(piece.lines))
         return self.scores[piece] / math.sqrt(size + _USUAL_PIECE)
-
-    def pick(self, piece: Piece) -> None:
-        self.picked = piece
-        self.scores[piece] = max(self.scores[piece], max(self.scores.values()) * _PICKED)
 
     def look_up(self, text: str) -> None:
         """The paths, places, symbols and quoted texts in a message."""
@@ -198,7 +192,6 @@ class Ranking:
         for piece, score in other.scores.items():
             self.scores[piece] += score
         self.focus = other.focus | self.focus
-        self.blamed |= other.blamed
 
     def _called_by(self, caller: Piece) -> dict[Piece, float]:
         if len(caller.names) > _MAX_NAMESAKES:  # A list of exports calls nothing.

@@ -1,6 +1,5 @@
 """The start of the next request, for the server to read while the user types or reviews."""
 
-from workbench.context import side_requests
 from workbench.context.context import Context
 from workbench.events import UserMessage
 from workbench.models import templates
@@ -25,6 +24,6 @@ def during_review(context: Context) -> Request | None:
     is_kept = model.dialect == "native" and model.thinks and templates.replays_exactly(model.info)
     if is_kept or not history.open_calls:
         return None
-    entries = side_requests.after_history(context, open_result="")
+    entries = history.followed_by(open_result="")
     request = context.prompt().request(entries, history.dropped)
     return request if context.meter.of_request(request) <= context.room else None

@@ -69,13 +69,6 @@ def current(history: History) -> list[ShownFile]:
     return found[::-1]
 
 
-def last_parts(history: History, name: str) -> list[ShownFile]:
-    """What the model was last given of a file, unless that was all of it."""
-    given = [view for view in every(history) if view.name == name and not view.written]
-    latest = [v for v in given if v.key.partition("/")[0] == given[-1].key.partition("/")[0]]
-    return latest if all(view.part for view in latest) else []
-
-
 def parts_of(history: History, name: str, version: str) -> list[Part]:
     views = (view for view in every(history) if (view.name, view.version) == (name, version))
     parts = [view.part for view in views]

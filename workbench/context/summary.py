@@ -1,11 +1,12 @@
 """A summary of the conversation: the model's account, the facts that we know, the user's words."""
 
+from collections.abc import Collection
 from contextlib import suppress
+from typing import Protocol
 
-from workbench.context import side_requests
 from workbench.context.context import Context
 from workbench.context.history import Entry, History, id_of
-from workbench.events import Drafted, FilesChanged, Nudge, TaskEnded, ToolResult, UserMessage
+from workbench.events import Drafted, FilesChanged, Nudge, Reply, TaskEnded, ToolResult, UserMessage
 from workbench.models.chat import ServerProblem
 from workbench.tools import update_todo_list
 from workbench.tools.read_file import JOB_PREFIX
@@ -18,6 +19,14 @@ _ASK = (
 _MAX_FILES, _STEPS = 40, 12
 
 
+class Ask(Protocol):
+    """Sends a request that stays out of the history."""
+
+    async def __call__(
+        self, context: Context, entries: list[Entry], *, tokens: int, dropped: Collection[str]
+    ) -> Reply: ...
+
+
 def _tokens(context: Context) -> int:
     return min(max(context.model.window // 28, 200), 2000)
 
@@ -28,9 +37,9 @@ def saves_room(context: Context, old: list[Entry]) -> bool:
     return size > meter.of_text(_users_words(context, old)) + _tokens(context) * 1.5
 
 
-async def write(context: Context, old: list[Entry], dropped: set[str], focus: str) -> str:
+async def write(context: Context, ask: Ask, old: list[Entry], dropped: set[str], focus: str) -> str:
     """`focus` is what the user wants it to keep."""
-    account = await _account(context, old, dropped, focus)
+    account = await _account(context, ask, old, dropped, focus)
     steps = [f"{e.tool} {e.subject}: {e.state}" for e in old if isinstance(e, ToolResult)]
     parts = [
         "The earlier conversation was shortened.",
@@ -94,15 +103,17 @@ def _users_words(context: Context, old: list[Entry]) -> str:
     return "\n- ".join(["The user said, oldest first:", *reversed(said)]) if said else ""
 
 
-async def _account(context: Context, old: list[Entry], dropped: set[str], focus: str) -> str:
+async def _account(
+    context: Context, ask: Ask, old: list[Entry], dropped: set[str], focus: str
+) -> str:
     tokens = _tokens(context)
-    ask = _ASK.format(words=tokens * 3 // 80 * 10)
+    question = _ASK.format(words=tokens * 3 // 80 * 10)
     if focus:
-        ask += f"\nThe user says of this summary: {focus}"
+        question += f"\nThe user says of this summary: {focus}"
     account = ""
     # Without the model's account, the facts and the user's words still stand.
     with suppress(ServerProblem):
-        entries = [*old, Nudge("", ask)]
-        account = (await side_requests.ask(context, entries, tokens=tokens, dropped=dropped)).prose
+        entries = [*old, Nudge("", question)]
+        account = (await ask(context, entries, tokens=tokens, dropped=dropped)).prose
     earlier = [entry.text for entry in old[:1] if isinstance(entry, Nudge)]
     return (account or "".join(earlier))[: tokens * 4]

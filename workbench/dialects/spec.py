@@ -169,6 +169,7 @@ class Call(Struct, frozen=True):
     ignored: tuple[str, ...] = ()  # the arguments that the tool does not have
     group: str = ""  # shared by the calls of one patch, which is all or nothing
     tagged: bool = False  # it came in tags, where blank lines before a closing one may be layout
+    repair: str = ""  # how we came by it, for the review, if the model did not write it as a call
 
     @property
     def subject(self) -> str:

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
-from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -11,7 +9,6 @@ from workbench.edits.diffs import Diff
 
 _MARK = r"//|/\*|\{/\*|\{#|<!--|\(\*|(?:--|;+|%+|'|REM)\s"
 _COMMENT = re.compile(rf"{_MARK}|[(\[]?(?:\.\.\.|…|・・・)(?![\w\[(])")
-_TRAILS_OFF = re.compile(r"[\W_]*(\.\.\.|…)")
 _DOCSTRING = re.compile(r"(\"{3}|'{3}).*\1")
 _REMARK = re.compile(r"[(\[（].*[)\]）]")  # the comment of a text that has no syntax for one
 _SEVERAL_LINES = re.compile(r"(?ms)^[ \t]*(?:/\*.{0,2000}?\*/|<!--.{0,2000}?-->)")
@@ -25,19 +22,19 @@ _HASH_IS_CODE = {
     ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cs", ".m", ".swift", ".rs", ".css", ".scss",
     ".less", ".js", ".ts", ".jsx", ".tsx", ".html", ".vue", ".svelte",
 }  # fmt: skip
-_SAME_LINE = 0.7  # how alike a changed line is to the one that it was
-_MAX_COMPARED, _MAX_LOST = 500, 60
-_MOST = 0.75
 
 
 class _Line(NamedTuple):
     text: str
     is_comment: bool
-    stands_alone: bool  # a blank line or a closing bracket follows it
 
 
-def placeholder(name: str, old: str, new: str) -> str:
-    """The first new comment that takes the place of code, if any. The texts have LF line ends."""
+def placeholder(name: str, old: str, new: str, is_rewrite: bool) -> str:
+    """The first new comment that is all there is where code was. The texts have LF line ends.
+
+    An edit names the lines that go, so it counts only if it adds no code anywhere. A rewrite loses
+    what it leaves out, so there a comment counts if it ends a stretch that has lost lines.
+    """
     known = {line.strip() for line in old.split("\n")}
     suffix = PurePosixPath(name).suffix.lower()
     after = list(_lines(suffix, new, known))
@@ -45,6 +42,8 @@ def placeholder(name: str, old: str, new: str) -> str:
         return ""
     before, written = list(_lines(suffix, old, known)), {line.text for line in after}
     diff = Diff(*("".join(f"{line.text}\n" for line in lines) for lines in (before, after)))
+    if not is_rewrite and any(not after[at].is_comment for hunk in diff.hunks for at in hunk.new):
+        return ""
     for hunk in diff.hunks:
         added = [after[at] for at in hunk.new]
         # Code that has moved, or that is commented out, is still there.
@@ -58,59 +57,23 @@ def placeholder(name: str, old: str, new: str) -> str:
             if line.text.lstrip("#/*-;%<!{ ").rstrip("*/->} ") not in kept
         ]
         added = [line for line in added if not (line.is_comment and line.text in known)]
-        if found := _stand_in(gone, added) or _for_the_file(gone, added, before, new):
-            return found[:120]
+        if added and added[-1].is_comment and len(gone) > sum(not a.is_comment for a in added):
+            return added[-1].text[:120]
     return ""
-
-
-def _for_the_file(gone: list[str], added: list[_Line], before: list[_Line], new: str) -> str:
-    """A comment at the margin, above a little new code, where most of the file was."""
-    size = sum(not line.is_comment for line in before)
-    is_wiped = len(gone) >= max(3, size * _MOST, 2 * sum(not line.is_comment for line in added))
-    first = added[0].text if added and added[0].is_comment else ""
-    return first if is_wiped and f"\n{first}" in f"\n{new}" else ""
-
-
-def _stand_in(gone: list[str], added: list[_Line]) -> str:
-    """An honest comment is followed by the code that it describes, which does the old one's job."""
-    written = [line.text for line in added if not line.is_comment]
-    if len(gone) <= len(written):
-        # There is new code enough, so only a comment that plainly describes none of it counts.
-        idle = [line.text for line in added if line.is_comment and _TRAILS_OFF.match(line.text)]
-        idle += [line.text for line in added[-1:] if line.is_comment and line.stands_alone]
-        lost = (line for line in gone[:_MAX_LOST] if _position(line, written[:_MAX_LOST]) is None)
-        return idle[0] if idle and len([*islice(lost, 2)]) == 2 else ""
-    for at, line in enumerate(added):
-        if not line.is_comment:
-            continue
-        code = next((later.text for later in added[at:] if not later.is_comment), "")
-        if not code or line.stands_alone or _TRAILS_OFF.match(line.text):
-            return line.text
-        # The code below it is an old line, changed, and those that stood above that are gone.
-        above = _position(code, gone[:_MAX_COMPARED]) or 0
-        if above - sum(not other.is_comment for other in added[:at]) > 1:
-            return line.text
-    return ""
-
-
-def _position(line: str, among: list[str]) -> int | None:
-    ratios = [SequenceMatcher(None, line[:200], other[:200]).ratio() for other in among]
-    return ratios.index(max(ratios)) if max(ratios) >= _SAME_LINE else None
 
 
 def _lines(suffix: str, text: str, known: set[str]) -> Iterator[_Line]:
     """Blank lines and lone brackets are left out, since they would split one loss into many."""
     joined = _SEVERAL_LINES.sub(lambda found: " ".join(found[0].split()), text)
-    lines = [line.strip() for line in joined.split("\n")]
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
+    for line in map(str.strip, joined.split("\n")):
         is_new = line not in known and len(line) < 300 and suffix not in _PROSE
         if _is_comment(suffix, line):
-            yield _Line(line, True, _is_empty(following))
+            yield _Line(line, True)
         elif is_new and (body := _EMPTY_BODY.fullmatch(line)):
-            yield _Line(body[1], False, False)
-            yield _Line(body[2], True, True)
+            yield _Line(body[1], False)
+            yield _Line(body[2], True)
         elif not _is_empty(line):
-            yield _Line(line, False, False)
+            yield _Line(line, False)
 
 
 def _is_empty(line: str) -> bool:

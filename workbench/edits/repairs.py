@@ -10,6 +10,8 @@ from workbench.problem import Problem
 from workbench.workspace import textfile
 
 APPLIED = "The content was a diff of this file, so it was applied to it."
+EVENED = "It did not parse, so indents that were one space too deep were evened."
+_MAX_ODD_LINES, _MAX_EVENED = 50, 50_000
 _PATCH_SUFFIXES = {".patch", ".diff", ".rej", ".dpatch", ".debdiff"}
 _QUOTED = re.compile(r""""(?:\\.|[^"\\]){0,500}"|(?<!\w)'[^']{0,500}'|`[^`]{0,500}`|\\\\""")
 _NUMBERED_SHARE = 0.6  # the lines that a model adds to a listing may have no number
@@ -26,12 +28,31 @@ def repaired(name: str, before: str | None, content: str) -> Edited:
     if unnumbered := _unnumbered(name, textfile.plain(before or ""), content):
         content = unnumbered
         repairs.append(search_replace.NUMBERS_REMOVED)
+    if evened := _with_even_indents(name, textfile.plain(content)):
+        content = evened
+        repairs.append(EVENED)
     after = content if before is None else textfile.styled_like(before, content)
     return Edited(after, tuple(repairs))
 
 
 def _parses_only(name: str, broken: str, mended: str) -> bool:
     return bool(syntax.fault(name, broken)) and not syntax.fault(name, mended)
+
+
+def _with_even_indents(name: str, text: str) -> str:
+    """Some tokenizers make a model add a space to an indent. Only the lines at fault lose it."""
+    lines = text.split("\n") if len(text) <= _MAX_EVENED else []
+    odd = {at for at, line in enumerate(lines) if re.match(r"(?:  )+ \S", line)}
+
+    def evened(places: set[int]) -> str:
+        return "\n".join(line[1:] if at in places else line for at, line in enumerate(lines))
+
+    if not 0 < len(odd) <= _MAX_ODD_LINES or not _parses_only(name, text, evened(odd)):
+        return ""
+    for at in sorted(odd):  # A line within a string parses either way, and must stay.
+        if not syntax.fault(name, evened(odd - {at})):
+            odd.remove(at)
+    return evened(odd)
 
 
 def _decoded(name: str, before: str, content: str) -> str:

@@ -35,8 +35,8 @@ class ActiveModel:
 
     @property
     def guided(self) -> bool:
-        """Whether it is shown worked examples and led step by step, or left to explore."""
-        return profiles.is_guided(self.info, self.profile)
+        """Whether it learns to make calls from worked examples, in place of instructions."""
+        return self.profile.uses("examples") and profiles.is_guided(self.info, self.profile)
 
     @property
     def thinks(self) -> bool:

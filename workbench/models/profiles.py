@@ -14,14 +14,12 @@ from workbench.models.chat import Model
 from workbench.problem import UsageProblem, nearest
 
 Aid = Literal[
-    "examples", "handover", "map", "coaching", "mending", "code_blocks", "checks", "tests",
-    "early_stop", "sampling", "file_plan", "baseline", "resampling", "folding",
+    "examples", "handover", "map", "coaching", "code_blocks", "checks", "tests", "early_stop",
+    "sampling", "baseline", "mending", "file_plan", "resampling", "folding",
 ]  # fmt: skip
-# There is no folding any more, but a stored profile may still turn it off.
-AIDS: tuple[Aid, ...] = get_args(Aid)[:-1]
-
+# The last four no longer exist, but a stored profile may still turn them off.
+AIDS: tuple[Aid, ...] = get_args(Aid)[:-4]
 SMALL_PARAMETERS = 4_000_000_000
-TASKS_TO_TRUST = 2
 
 
 class Profile(Struct, omit_defaults=True):
@@ -38,8 +36,8 @@ class Profile(Struct, omit_defaults=True):
     think: Literal["auto", "on", "off", "minimal", "low", "medium", "high", "xhigh", "max"] = "auto"
     think_budget: Annotated[int, Meta(ge=1)] | None = None  # in tokens, for each reply
     aids_off: list[Aid] = []
-    guided: bool | None = None  # whether it needs worked examples; None until that is known
-    explored: int = 0  # tasks in which it read code of its own accord, and then edited it well
+    guided: bool | None = None  # whether it needs worked examples; None goes by its size
+    explored: int = 0  # Stored profiles may hold it, and nothing reads it.
 
     def uses(self, aid: Aid) -> bool:
         return aid not in self.aids_off
@@ -67,12 +65,6 @@ def remember_use(name: str) -> None:
     if profiles.last_used != name:
         profiles.last_used = name
         _save(profiles)
-
-
-def remember(name: str, **learnt: int) -> None:
-    profiles = load()
-    profiles.models[name] = msgspec.structs.replace(profiles.models.get(name, Profile()), **learnt)
-    _save(profiles)
 
 
 def assign(name: str, assignments: list[str]) -> Profile:
@@ -113,13 +105,13 @@ def _value(key: str, text: str) -> Any:
 
 
 def is_guided(model: Model, profile: Profile) -> bool:
-    """Size is only the first guess. A model that Ollama has a parser for was trained to call."""
+    """A small model needs examples, but one that Ollama has a parser for was trained to call."""
     if profile.guided is not None:
         return profile.guided
     is_trained = "tools" in model.abilities and "\nPARSER " in f"\n{model.modelfile}"
     # A mixture does about as well as a dense model of the geometric mean of its two sizes.
     size = math.sqrt(model.parameter_count * (model.active_parameters or model.parameter_count))
-    return 0 < size < SMALL_PARAMETERS and not (is_trained or profile.explored >= TASKS_TO_TRUST)
+    return 0 < size < SMALL_PARAMETERS and not is_trained
 
 
 def dialect_for(model: Model, profile: Profile) -> Dialect:

@@ -43,6 +43,12 @@ def replays_exactly(model: Model) -> bool:
     return continues_after_thought(model)
 
 
+def keeps_turns(model: Model) -> bool:
+    """Whether we can see that a user's message, apart from thinking, changes no earlier turn."""
+    is_visible = not renderer(model) and ".Messages" in model.template
+    return is_visible and "AVAILABLE_TOOLS" not in model.template and keeps_tools(model)
+
+
 def keeps_tools(model: Model) -> bool:
     """False if the list of tools leaves the prompt once a call has its result."""
     return bool(renderer(model)) or not _TOOLS_ONLY_AT_THE_END.search(model.template)

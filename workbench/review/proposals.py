@@ -14,7 +14,6 @@ class Edit(_Proposal, frozen=True, tag="edit"):
     after: str
     executable: bool = False
     repairs: tuple[str, ...] = ()  # those of the warnings that only tell of a repair of ours
-    unsaid: tuple[str, ...] = ()  # those of the warnings that the model is not told
 
     def repaired(self, after: str, how: str) -> "Edit":
         return replace(

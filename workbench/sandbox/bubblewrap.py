@@ -10,7 +10,7 @@ from pathlib import Path
 
 from workbench import storage, system
 from workbench.sandbox.layout import SealLayout, texts
-from workbench.sandbox.warden.orders import Orders
+from workbench.sandbox.supervisor.orders import Orders
 
 PACKAGE = "bubblewrap >=0.11"
 _WITH_OVERLAYS = (0, 11)

@@ -8,7 +8,6 @@ import errno
 import os
 import shutil
 import stat
-import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -20,23 +19,21 @@ import msgspec
 from workbench import system
 from workbench.problem import Problem
 from workbench.sandbox import caches
+from workbench.sandbox.damaged_files import STAND_IN
 from workbench.sandbox.reach import Reach
 from workbench.sandbox.relocation import Relocation
-from workbench.sandbox.spoilage import STAND_IN
 from workbench.sandbox.views import ScratchView, remove_tree, statuses
-from workbench.workspace import ignores
+from workbench.workspace import ignores, snapshot
 from workbench.workspace.changes import UMASK, State
 from workbench.workspace.paths import Workspace
 from workbench.workspace.tree import Walk
 
-_CLOCK_GRAIN_NS = 20_000_000  # A file this fresh can change again and keep its time stamp.
 _MAX_REWRITTEN_BYTES = 1_000_000
 _MAX_DATA_BYTES = 500_000_000
 _SPARE_BYTES = 200_000_000
-_FOLDER = (0, 0, 0, 0)
+_FOLDER = ("", "folder")
 
-Stamp = tuple[int, int]
-Known = dict[str, tuple[int, int, int, int]]
+Known = dict[str, tuple[snapshot.Stamp, snapshot.Stamp]]
 """For each name, the stamp of the file that it was copied from, and then its own."""
 
 
@@ -54,7 +51,7 @@ class Copy:
         self._left_out: set[str] = set()
         self._builds: tuple[str, ...] = ()
         self._large: set[Path] | None = None
-        self._began = 0
+        self._began = self._settled = 0
 
     def close(self) -> None:
         self._held.close()
@@ -92,7 +89,7 @@ class Copy:
         for real, stand_in in repositories.items():
             self._stand_ins[str(real.relative_to(root))] = b"gitdir: %s\n" % bytes(stand_in)
         is_as_known, self._is_as_known = self._is_as_known, False
-        self._known, self._left_out, self._began = {}, set(), time.time_ns()
+        self._known, self._left_out, self._settled = {}, set(), snapshot.settled_before()
         self._builds = ()
         try:
             self._surround(reach.shown if self.relocation else set())
@@ -110,13 +107,14 @@ class Copy:
             (self._folder / "known").write_bytes(
                 msgspec.msgpack.encode({os.fsencode(k): v for k, v in self._known.items()})
             )
-        self._began = max((stamps[3] for stamps in self._known.values()), default=0)
+        files = (own for _, own in self._known.values() if own != _FOLDER[1])
+        self._began = max(map(snapshot.changed_at, files), default=0)
 
     def _load(self) -> Known:
         """What is out of date there costs only a copy, since both stamps are checked."""
         with suppress(OSError, msgspec.DecodeError):
             data = (self._folder / "known").read_bytes()
-            saved = msgspec.msgpack.decode(data, type=dict[bytes, tuple[int, int, int, int]])
+            saved = msgspec.msgpack.decode(data, type=dict[bytes, tuple[str, str]])
             return {os.fsdecode(name): stamps for name, stamps in saved.items()}
         return {}
 
@@ -179,19 +177,19 @@ class Copy:
         source: os.DirEntry[str],
         name: str,
         there: os.DirEntry[str] | None,
-        known: tuple[int, int, int, int] | None,
+        known: tuple[snapshot.Stamp, snapshot.Stamp] | None,
         is_as_known: bool,
     ) -> bool:
         """False for a socket, or what cannot be read."""
         assert self._known is not None
         with suppress(FileNotFoundError, PermissionError):
             status = source.stat(follow_symlinks=False)
-            stamp = _stamp(status)
+            stamp = snapshot.stamp(status, self._settled)
             if (
                 there
                 and known
-                and known[:2] == stamp
-                and (is_as_known or known[2:] == _stamp(there.stat(follow_symlinks=False)))
+                and snapshot.proves_unchanged(known[0], stamp)
+                and (is_as_known or known[1] == snapshot.stamp(there.stat(follow_symlinks=False)))
             ):
                 self._known[name] = known
                 return True
@@ -206,8 +204,7 @@ class Copy:
                     raise OSError(errno.ENOSPC, name)
             rewrite = self.relocation.inward if self.relocation else None
             _copy(source.path, path, status, rewrite, self._is_installed(name))
-            is_settled = status.st_ctime_ns < self._began - _CLOCK_GRAIN_NS
-            self._known[name] = (*(stamp if is_settled else (0, 1)), *_stamp(path.lstat()))
+            self._known[name] = stamp, snapshot.stamp(path.lstat())
             return True
         return False
 
@@ -228,7 +225,7 @@ class Copy:
         else:
             path.write_bytes(content)
             path.chmod(0o444)
-        self._known[name] = (0, 1, *_stamp(path.lstat()))
+        self._known[name] = "", snapshot.stamp(path.lstat())
 
     def written(self) -> int:
         """The bytes that the running command has written."""
@@ -282,7 +279,7 @@ class Copy:
             if (
                 has_a_mode
                 or not known
-                or known[2:] != (_FOLDER[2:] if is_plain else _stamp(status))
+                or known[1] != (_FOLDER[1] if is_plain else snapshot.stamp(status))
             ):
                 found.append((name, status))
             if is_plain:
@@ -313,11 +310,6 @@ class Copy:
 def _is_large(path: Path) -> bool:
     found = statuses(path) if path.is_dir() else map(os.lstat, filter(Path.exists, [path]))
     return any(total > _MAX_DATA_BYTES for total in accumulate(one.st_size for one in found))
-
-
-def _stamp(status: os.stat_result) -> Stamp:
-    """No program can set the time of a file's last change of status."""
-    return status.st_ino, status.st_ctime_ns
 
 
 def _copy(

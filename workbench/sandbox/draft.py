@@ -11,12 +11,12 @@ from msgspec import Struct
 from workbench import storage
 from workbench.edits import merging
 from workbench.problem import Problem
-from workbench.sandbox import folders, moves, spoilage
+from workbench.sandbox import damaged_files, folders, moves
 from workbench.sandbox.by_products import Ignored
-from workbench.sandbox.spoilage import Cause, CommandExit
+from workbench.sandbox.damaged_files import Cause, CommandExit
 from workbench.sandbox.views import ScratchView
 from workbench.shell import targets
-from workbench.workspace import ignores
+from workbench.workspace import ignores, snapshot
 from workbench.workspace.changes import (
     Change,
     Content,
@@ -82,7 +82,7 @@ class Draft:
         gone = {
             change.before.digest: cause
             for change in changes
-            if not spoilage.survives(change)
+            if not damaged_files.survives(change)
             if (cause := spoilt.pop(change.path, None)) and change.before and not change.after
         }
         spoilt |= {
@@ -124,7 +124,7 @@ class Draft:
             elif record.spoilt.get(name) != "hidden secret" or not state:
                 record.spoilt.pop(name, None)
         command, hidden = record.running.command, record.running.hidden
-        record.spoilt |= spoilage.spoilt(self.view, command, hidden, ending, touched)
+        record.spoilt |= damaged_files.among(self.view, command, hidden, ending, touched)
         record.running = None
         self._save()
         return sorted(touched.keys() - set(self._set_aside(self._file_changes())))
@@ -194,7 +194,9 @@ class Draft:
     def obstacles(self) -> dict[str, str]:
         """For each file that should not land as it is, a sentence that says why."""
         changes, spoilt = self.changes(), self._record.spoilt
-        found = {c.path: spoilage.EXPLANATIONS[spoilt[c.path]] for c in changes if c.path in spoilt}
+        found = {
+            c.path: damaged_files.EXPLANATIONS[spoilt[c.path]] for c in changes if c.path in spoilt
+        }
         for change in changes:
             is_new_folder = change.only_folder and not change.before
             if (
@@ -202,7 +204,7 @@ class Draft:
                 and is_secret(f"{change.path}/")
                 and not self.view.entries(change.path)
             ):
-                found[change.path] = spoilage.EXPLANATIONS["hidden secret"]
+                found[change.path] = damaged_files.EXPLANATIONS["hidden secret"]
         for change in self.with_folders(changes):
             if not change.before and (
                 other := folders.in_the_way_of(self.view, change.path, changes)
@@ -305,7 +307,7 @@ class Draft:
         for name in found:
             if (path := self.view.locate(name)) != self.view.root / name:
                 status = path.lstat() if os.path.lexists(path) else None
-                found[name] = f"{status.st_size} {status.st_ctime_ns}" if status else "gone"
+                found[name] = snapshot.stamp(status) if status else "gone"
         return found
 
     def _set_base(self, name: str, state: State | None) -> None:

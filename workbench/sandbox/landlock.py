@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.sandbox import surroundings
 from workbench.sandbox.layout import SealLayout, texts
-from workbench.sandbox.warden.orders import Orders
+from workbench.sandbox.supervisor.orders import Orders
 
 
 class Landlock:
@@ -15,7 +15,7 @@ class Landlock:
     uses_a_copy, can_mount = True, False
 
     def orders(self, layout: SealLayout, plain: Orders) -> Orders:
-        from workbench.sandbox.warden import landlock
+        from workbench.sandbox.supervisor import landlock
 
         if landlock.version() < landlock.NEEDED_VERSION:
             raise OSError("it needs Linux 6.2 or later, with Landlock turned on")

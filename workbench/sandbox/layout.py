@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Protocol
 
 from workbench.sandbox.reach import Reach
+from workbench.sandbox.supervisor.orders import Orders
 from workbench.sandbox.views import ScratchView
-from workbench.sandbox.warden.orders import Orders
 
 
 @dataclass(frozen=True, slots=True)

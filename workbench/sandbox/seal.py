@@ -22,8 +22,8 @@ from workbench.sandbox.openings import Kind, Openings
 from workbench.sandbox.reach import Reaches
 from workbench.sandbox.seatbelt import Seatbelt
 from workbench.sandbox.starting import TEMPORARY, Prepared, Starter
+from workbench.sandbox.supervisor.orders import STOPPED
 from workbench.sandbox.views import ScratchView, remove_tree
-from workbench.sandbox.warden.orders import STOPPED
 from workbench.shell.output import Output
 from workbench.shell.processes import Processes, Start
 from workbench.threads import uninterrupted
@@ -222,7 +222,7 @@ class Seal:
         if ending == "timed out":
             status = f"Timed out: killed after {seconds} s (the `command_timeout` setting)."
             return Ran(None, status, output)
-        if code is None or code < 0:  # The warden itself has died, and says last why.
+        if code is None or code < 0:  # The supervisor itself has died, and says last why.
             why = output.whole().rpartition(STOPPED)[2].strip()
             return Ran(None, STOPPED + (why if STOPPED in output.whole() else "killed."), output)
         return Ran(code, f"Exit code {code}.", output)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from workbench.sandbox import surroundings
 from workbench.sandbox.layout import SealLayout
-from workbench.sandbox.warden.orders import Orders
+from workbench.sandbox.supervisor.orders import Orders
 
 # Of two rules that match, the later holds. The sysctl that gives another process's variables is
 # not among those named. The two fcntl commands change a file that was opened only for reading.

@@ -1,4 +1,4 @@
-"""Preparing one sealed command: its reach, its copy, its caches, and the warden's orders."""
+"""Preparing one sealed command: its reach, its copy, its caches, and the supervisor's orders."""
 
 import os
 import sys
@@ -13,12 +13,12 @@ from workbench import system
 from workbench.config import Settings
 from workbench.sandbox import caches
 from workbench.sandbox.copied import Copy
+from workbench.sandbox.damaged_files import STAND_IN
 from workbench.sandbox.layout import Mechanism, SealLayout
 from workbench.sandbox.reach import Reaches
 from workbench.sandbox.repositories import StandIn
-from workbench.sandbox.spoilage import STAND_IN
+from workbench.sandbox.supervisor.orders import Orders
 from workbench.sandbox.views import ScratchView, remove_tree
-from workbench.sandbox.warden.orders import Orders
 from workbench.shell.processes import Start
 from workbench.workspace.paths import Workspace
 
@@ -28,9 +28,9 @@ _MAX_REPOSITORIES = 8
 _LEAST_MEMORY = 2 * 10**9
 _CACHE_ALLOWANCE = 5  # Builds may write this many times the limit.
 # With no `site`, so that it starts quickly and runs nothing that a project has installed.
-_WARDEN = (
+_SUPERVISOR = (
     "import sys; sys.path += sys.argv[2:]\n"
-    "from workbench.sandbox.warden.running import main; main(sys.argv[1])"
+    "from workbench.sandbox.supervisor.running import main; main(sys.argv[1])"
 )
 
 
@@ -110,7 +110,7 @@ class Starter:
         orders = self.mechanism.orders(layout, plain).save()
         moved = copy and copy.relocation
         start = Start(
-            [sys.executable, "-ISc", _WARDEN, orders, *_libraries()],
+            [sys.executable, "-ISc", _SUPERVISOR, orders, *_libraries()],
             {name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}},
             own,
             {str(moved.top): ""} if moved else {},

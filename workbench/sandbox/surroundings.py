@@ -9,7 +9,7 @@ from pathlib import Path
 
 from workbench.sandbox.layout import SealLayout
 from workbench.sandbox.relocation import Relocation
-from workbench.sandbox.warden.orders import Orders
+from workbench.sandbox.supervisor.orders import Orders
 
 _SITE = Path(__file__).with_name("editable_installs.py")
 

@@ -15,11 +15,12 @@ from workbench.events import (
     UserMessage,
     new_id,
 )
+from workbench.git import code_review, commit, commit_message
+from workbench.git.code_review import CodeReview
 from workbench.problem import Problem
 from workbench.review.permissions import Review
 from workbench.review.proposals import Commit
-from workbench.session import code_review, commit, commit_message, journal
-from workbench.session.code_review import CodeReview
+from workbench.session import journal
 from workbench.session.conversation import Conversation
 from workbench.session.worker import Worker
 from workbench.undo import reverting

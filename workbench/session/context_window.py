@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from workbench.agent import side_requests
 from workbench.context import briefing, compaction, pins
 from workbench.context.context import Context
 from workbench.events import Event
@@ -55,7 +56,8 @@ class ContextWindow:
         """`focus` tells the summary what matters."""
         if not self._context.history.entries:
             raise Problem("There is nothing to summarise yet.")
-        await self._worker.run(compaction.summarise(self._context, self._emit, encodable(focus)))
+        context, ask = self._context, side_requests.ask
+        await self._worker.run(compaction.summarise(context, ask, self._emit, encodable(focus)))
 
     async def pin(self, paths: str) -> None:
         """Keep files in the context, as they are on the disk, until they are dropped."""

@@ -4,14 +4,17 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
-from workbench import aids, storage
+from workbench import storage
+from workbench.agent import opening
 from workbench.agent.approvals import Approvals
 from workbench.agent.discussion import Discussion
 from workbench.agent.job import Job
 from workbench.agent.loop import Task
 from workbench.agent.timeline import Timeline
 from workbench.config import Config
-from workbench.context import instructions, read_ahead
+from workbench.context import gathering, instructions, read_ahead
+from workbench.drafts import drafts
+from workbench.drafts.drafts import Drafts
 from workbench.events import Journalled, Listener, ModelChosen, Notice, TaskEnded, Waiting
 from workbench.mcp import servers
 from workbench.models import sampling
@@ -20,8 +23,6 @@ from workbench.models.prefill import Prefill
 from workbench.problem import Problem
 from workbench.review.permissions import Decision, Permissions, Review, Reviewer
 from workbench.review.proposals import Trust
-from workbench.session import drafts
-from workbench.session.drafts import Drafts
 from workbench.session.journal import Journal
 from workbench.shell.processes import Processes
 from workbench.tools import catalogue
@@ -97,19 +98,18 @@ class Conversation:
         await self._get_ready()
         if not job.real.unverified():
             job.verifier.forget()  # The user may have changed any file since the last task.
-        helping = aids.for_model(job)
-        message = await job.inbox.compose(text, helping)
-        return await Task(job, helping, self._config.settings.max_steps).run(message)
+        message = await opening.message_for(job, text)
+        return job.end(await Task(job, self._config.settings.max_steps).work(message))
 
     async def draft(self, text: str, attempts: int) -> TaskEnded:
         """Work on a message in this conversation's draft."""
         await self._get_ready()
         return await self.drafts.work_on(text, attempts)
 
-    async def hold_draft(self, text: str, retries: int) -> TaskEnded:
+    async def hold_draft(self, text: str, attempt: int) -> TaskEnded:
         """The same, but the draft is only verified, and kept for a later review."""
         await self._get_ready()
-        return await self.drafts.hold(text, retries)
+        return await self.drafts.hold(text, attempt)
 
     @property
     def id(self) -> str:
@@ -122,14 +122,13 @@ class Conversation:
         return Drafts(self.job, drafts.folder_of(self.job.real.workspace.root, self.id))
 
     def prepare(self) -> None:
-        """Start the aids' slow work, once, and without waiting for it."""
+        """Start to index the project, once, and without waiting for it."""
         if not self._prepared:
             self._prepared = True
-            asyncio.get_running_loop().run_in_executor(None, aids.prepare, self.job)
+            asyncio.get_running_loop().run_in_executor(None, gathering.start_indexing, self.context)
 
     async def switch_to(self, model: ActiveModel) -> None:
         self.context.switch_to(model)
-        self.context.style = aids.style_for(self.job)
         self.announce_model()
         if caveat := sampling.caveat(model.info, model.profile):
             self.timeline.tell(Notice(caveat, "warning"))
@@ -140,7 +139,7 @@ class Conversation:
         """Once for a conversation, since they stand at the start of the prompt."""
         context, notices = self.context, list[Notice]()
         sources = {"instructions": (instructions.fitting, _INSTRUCTIONS_SHARE)}
-        if not context.style.brief:
+        if not context.model.guided:
             sources["skills"] = instructions.skill_list, _SKILLS_SHARE
         for name, (read, share) in sources.items():
             if name not in context.extras:

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 
-from workbench.agent.landing import land_draft
 from workbench.events import Listener, Proposed, new_id
 from workbench.models.active import ActiveModel
 from workbench.models.prefill import Prefill
@@ -130,7 +129,9 @@ class Queue:
             raise Problem(f"Task {name} has nothing to land. {attempt.answer}")
         if by_rule and not attempt.finished:
             raise Problem(f"Task {name} did not finish, so only a review can land it.")
-        async with conversation.drafts.aimed(must_pass=by_rule) as target:
+        async with conversation.drafts.aimed(
+            "if it passes" if by_rule else "after a review"
+        ) as target:
             conflicts = await asyncio.to_thread(target.draft.catch_up, leave_conflicts=True)
             if clashing := ", ".join(conflicts):
                 task.send_back(attempt, "Go on with the task.")
@@ -142,7 +143,7 @@ class Queue:
                 )
             is_there = not await target.changes() and not target.draft.displaced
             try:
-                words = "" if is_there else await land_draft(conversation.job, target, False)
+                words = "" if is_there else await conversation.drafts.conclude()
             finally:
                 if has_landed := target.landed or is_there:
                     await uninterrupted(asyncio.to_thread(self._note_landing, conversation, task))

@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from msgspec.structs import replace
 
 from workbench.agent import conversions
-from workbench.agent.loop import OTHER_SAMPLING
 from workbench.edits import diffs
 from workbench.events import (
     Approved,
@@ -87,7 +86,7 @@ async def go_on(conversation: Conversation, task: QueuedTask, attempt: Candidate
             timeline.emit(Rewound(sent[-1].id))
     if history.messages[attempt.heard :]:
         text = f"You were interrupted, and your changes so far are kept. Go on with this:\n{text}"
-    return await conversation.hold_draft(text, OTHER_SAMPLING if attempt.number > 1 else 0)
+    return await conversation.hold_draft(text, attempt.number)
 
 
 def _is_progress(event: Journalled) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from workbench.drafts import drafts
 from workbench.problem import Problem
 from workbench.review.proposals import Edit, Proposal
-from workbench.session import drafts
 from workbench.session.conversation import Conversation
 from workbench.verify.findings import Opening
 

@@ -14,6 +14,7 @@ from workbench.agent.inbox import Inbox
 from workbench.config import DialectChoice
 from workbench.context import read_ahead
 from workbench.context.context import Context
+from workbench.drafts import drafts
 from workbench.events import (
     CommandEnded,
     DraftEnded,
@@ -32,7 +33,7 @@ from workbench.models.chat import Fault, ServerProblem
 from workbench.models.prefill import Prefill
 from workbench.problem import Problem, explain
 from workbench.review.permissions import Approve, Permissions, Reviewer, nobody
-from workbench.session import drafts, export, foreground, journal
+from workbench.session import export, foreground, journal
 from workbench.session.changes import Changes
 from workbench.session.context_window import ContextWindow
 from workbench.session.conversation import Conversation
@@ -298,7 +299,7 @@ class Session:
 
     @asynccontextmanager
     async def _visiting(self, other: Conversation) -> AsyncIterator[None]:
-        """Put a queued task's conversation in force for its review. Ours hears of what lands."""
+        """Put a queued task's conversation in force, and then tell the open one what landed."""
         own, start = self._conversation, len(other.timeline.history.events)
         other.job.real.task = f"{own.id}/{new_id()}"  # so that our /undo reaches it
         if self.model:

@@ -64,6 +64,16 @@ def parts_of(command: str) -> list[SimpleCommand]:
         return []
 
 
+def programs(command: str) -> set[str]:
+    """The name of each program that a command line starts, however deep in it."""
+    nodes, found = [tree(command)], set[str]()
+    for node in nodes:
+        nodes += node.children
+        if node.type == "command_name" and node.text:
+            found.add(node.text.decode(errors="replace").rpartition("/")[2])
+    return found
+
+
 def what_is_forgotten(command: str) -> str:
     """What to tell of a command that sets up its shell, since the next one gets a new shell."""
     nodes, found = [tree(command)], set[bytes | None]()

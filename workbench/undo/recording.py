@@ -18,7 +18,7 @@ from workbench.undo import authorship, survey
 from workbench.undo.authorship import WriteActivity
 from workbench.undo.checkpoints import KEPT_DAYS, Checkpoints, Details, Ledger, pack, unpack
 from workbench.visible import listed
-from workbench.workspace import ignores
+from workbench.workspace import ignores, snapshot
 from workbench.workspace.changes import Change, State
 from workbench.workspace.paths import Workspace
 
@@ -103,7 +103,7 @@ class Recording:
         saved = {
             name: status.st_ctime_ns
             for name, stamp in stamps.items()
-            if name not in found or not survey.is_same(found[name][0], stamp)
+            if name not in found or not snapshot.is_same(found[name][0], stamp)
             if (status := authorship.as_written(root / name))
         }
         evidence = [author.evidence(root) for author in self.authors] if saved else []
@@ -173,7 +173,7 @@ def _unrecorded(
         for name, stamp in before.left_out.items()
         if PurePosixPath(name).name not in ignores.CACHES
         if name in before.bulky
-        or (name not in after.stamps and not survey.is_same(stamp, after.left_out.get(name, "")))
+        or (name not in after.stamps and not snapshot.is_same(stamp, after.left_out.get(name, "")))
         or any(pattern.startswith(f"{name}/") for pattern in named)
     )
 

@@ -3,7 +3,6 @@
 import glob
 import os
 import stat
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from workbench import storage
 from workbench.shell.targets import Targets
 from workbench.undo.checkpoints import Ledger
 from workbench.undo.schema import column
-from workbench.workspace import ignores
+from workbench.workspace import ignores, snapshot
 from workbench.workspace.changes import MAX_FILE_BYTES, Change, State, alike, unread
 from workbench.workspace.paths import Workspace
 from workbench.workspace.tree import Walk
@@ -23,8 +22,6 @@ MAX_FILES = 200_000
 MAX_BYTES = 2_000_000_000
 MAX_IGNORED_FILES = 10_000  # in one ignored folder
 MAX_IGNORED_BYTES = 200_000_000  # read in one survey
-_CLOCK_GRAIN_NS = 20_000_000  # A file this fresh can change again and keep its time stamps.
-_FRESH = " fresh"
 _NOTHING = Targets((), complete=False)
 
 
@@ -53,11 +50,7 @@ class Survey:
 
 
 def inode(stamp: str) -> str:
-    return stamp.removesuffix(_FRESH).rpartition(" ")[2]
-
-
-def is_same(stamp: str, other: str) -> bool:
-    return stamp.removesuffix(_FRESH) == other.removesuffix(_FRESH)
+    return stamp.split()[3]
 
 
 def survey(
@@ -68,7 +61,7 @@ def survey(
     found = {
         name: known[name]
         for name, stamp in listed.stamps.items()
-        if name in known and known[name][0] == stamp and not stamp.endswith(_FRESH)
+        if name in known and snapshot.proves_unchanged(known[name][0], stamp)
     }
     passed_over = _past_the_limit({n: s for n, s in listed.ignored.items() if n not in found})
     rows_to_save = []
@@ -119,7 +112,7 @@ def changes(before: Survey, after: Survey, workspace: Workspace, ledger: Ledger)
     for name in before.found.keys() | after.found.keys():
         old, new = before.found.get(name), after.found.get(name)
         if old is new or (
-            old and new and old[1].is_kept != new[1].is_kept and is_same(old[0], new[0])
+            old and new and old[1].is_kept != new[1].is_kept and snapshot.is_same(old[0], new[0])
         ):
             continue
         # A command may change the ignore rules, which neither creates nor removes a file.
@@ -149,17 +142,11 @@ def _past_the_limit(ignored: dict[str, os.stat_result]) -> dict[str, os.stat_res
 def listing(workspace: Workspace, named: Targets = _NOTHING) -> TreeScan:
     """Of a bulky ignored folder, it has only what is `named`."""
     walk, listed, total = Walk(workspace, any_name=True), TreeScan(), 0
-    settled = time.time_ns() - _CLOCK_GRAIN_NS
+    settled = snapshot.settled_before()
 
-    def stamp(s: os.stat_result) -> str:
-        fresh = _FRESH if s.st_ctime_ns > settled else ""
-        return f"{s.st_size} {s.st_mtime_ns} {s.st_ctime_ns} {s.st_ino}{fresh}"
-
-    for name, entry in walk:
-        with suppress(FileNotFoundError, PermissionError):
-            status = entry.stat(follow_symlinks=False)
-            listed.stamps[name] = stamp(status)
-            total += status.st_size if status.st_size <= MAX_FILE_BYTES else 0
+    for name, status in snapshot.statuses(walk):
+        listed.stamps[name] = snapshot.stamp(status, settled)
+        total += status.st_size if status.st_size <= MAX_FILE_BYTES else 0
         if len(listed.stamps) > MAX_FILES or total > MAX_BYTES:
             # Too much to copy, so all of it comes under the limits for what is ignored.
             listed, walk.left_out = TreeScan(), sorted(os.listdir(workspace.root))
@@ -176,9 +163,12 @@ def listing(workspace: Workspace, named: Targets = _NOTHING) -> TreeScan:
             with suppress(OSError):
                 status = os.lstat(f"{workspace.root}/{name}")
                 if is_recorded:
-                    listed.stamps[name], listed.ignored[name] = stamp(status), status
+                    listed.stamps[name], listed.ignored[name] = (
+                        snapshot.stamp(status, settled),
+                        status,
+                    )
                 else:
-                    listed.left_out[name] = stamp(status)
+                    listed.left_out[name] = snapshot.stamp(status, settled)
     return listed
 
 

@@ -1,7 +1,6 @@
 """The only code that lands an approved write, move or removal: check, record, then change."""
 
 import os
-import stat
 from pathlib import Path, PurePosixPath
 
 from workbench import storage, system
@@ -11,7 +10,6 @@ from workbench.undo.atomic import Stale as Stale
 from workbench.undo.checkpoints import KEPT_DAYS, AtomicWrite, Checkpoints, Ledger
 from workbench.workspace.changes import (
     NEW_FOLDER,
-    UMASK,
     Change,
     Content,
     LargeFile,
@@ -57,15 +55,6 @@ class Writer:
 
     def __init__(self, workspace: Workspace, task: str, call: str) -> None:
         self._workspace, self._task, self._call = workspace, task, call
-
-    def write(
-        self, name: str, before: bytes | None, after: bytes, executable: bool
-    ) -> list[Change]:
-        old, data = examine(self._workspace.confirm(name))
-        if data != before or (old and not stat.S_ISREG(old.mode)):
-            raise Stale(name)
-        mode = old.mode if old else stat.S_IFREG | (0o777 if executable else 0o666) & ~UMASK
-        return self.write_all([Change(name, old, Content.of(after, mode))])
 
     def remove(self, name: str, expected: str) -> list[Change]:
         workspace = self._workspace

@@ -1,11 +1,12 @@
-"""From a change's test runs to one of the five verdicts, with its cause and the next step."""
+"""From a change's test runs to one of the six verdicts, with its cause and the next step."""
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from workbench.verify.comparison import Comparison
 from workbench.verify.findings import Opening
-from workbench.verify.test_runs import Case, gist, listed
+from workbench.verify.test_runs import Case, TestRun, gist, listed
 from workbench.verify.verdict import Judgement
 from workbench.visible import counted, one_line
 
@@ -14,7 +15,8 @@ Needs = Callable[[str, Case | None], Opening | None]
 
 _CANNOT_START = (126, 127)
 _SEE_OUTPUT = "See the output, and mend the tests or the test command."
-_FIX_THE_CODE = "Put the tests back as they were, and fix the code instead."
+_REVIEW = "Read the change to the tests, and keep it only if that is what you want."
+_NO_OLD_TESTS = "With no sandbox the old ones cannot be run (see `workbench doctor`)"
 _MOST_ASKED = 30
 _LONG_SECONDS = 20
 # After a failure, the shell leaves out what follows `&&`.
@@ -26,21 +28,22 @@ def judge(runs: Comparison, needs: Needs) -> Judgement:
     found = runs.differences
     judgement = (
         _worse(runs)
-        or _tampered(runs)
+        or _failure_edited_away(runs)
         or _sealed_off(runs, needs)
         or _still_red(runs)
+        or _passing_tests_edited(runs)
         or _incomplete_run(runs)
         or _inconclusive_tests(runs)
         or _good(runs)
     )
     if judgement.kind == "broken":
         judgement.opening = _opening(judgement.at_fault, needs)
-    bent = {case.id for case in _bent(runs)}
-    judgement.fixed = [case for case in found.fixed if case.id not in bent]
+    edited = {case.id for case in _failing_as_they_were(runs)}
+    judgement.fixed = [case for case in found.fixed if case.id not in edited]
     judgement.broken, judgement.lost, judgement.run = found.broken, found.lost, runs.after
     if runs.flaky:
         judgement.notes.append(f"Flaky, so not counted: {_names(runs.flaky.values())}.")
-    if judgement.kind not in ("broken", "unknown"):
+    if judgement.kind not in ("broken", "unknown", "changed"):
         judgement.notes += _about_edited_tests(runs)
     return judgement
 
@@ -56,8 +59,8 @@ def _names(cases: Iterable[Case]) -> str:
     )
 
 
-def _unknown(cause: str, step: str, task: str = "", at_fault: Iterable[Case] = ()) -> Judgement:
-    return Judgement("unknown", f"cannot tell: {cause}", step, task, list(at_fault))
+def _unknown(cause: str, step: str, told: str = "", at_fault: Iterable[Case] = ()) -> Judgement:
+    return Judgement("unknown", f"cannot tell: {cause}", step, told, list(at_fault))
 
 
 def _worse(runs: Comparison) -> Judgement | None:
@@ -68,8 +71,8 @@ def _worse(runs: Comparison) -> Judgement | None:
         # Watching the lines slows the tests, so a suite that was near the limit may just be slow.
         is_slow = before and _LONG_SECONDS < before.seconds < after.seconds < before.seconds * 2
         if before and before.ended and not is_slow:
-            task = f"With your change the tests never end{where}."
-            return Judgement("broken", f"the tests hang{where}", why, task)
+            told = f"With your change the tests never end{where}."
+            return Judgement("broken", f"the tests hang{where}", why, told)
         too = ", with the change or without" * bool(before and not before.ended)
         return _unknown(f"the tests do not end in time{where}{too}", why)
     if found.broken:
@@ -79,15 +82,15 @@ def _worse(runs: Comparison) -> Judgement | None:
         more = f" · {len(found.broken) - 1} more fail" if found.broken[1:] else ""
         summary = f"{verb} {one_line(first.name, 80)}: {first.reason}{more}"
         at_fault = [*found.broken, *runs.fails_anew]
-        return Judgement("broken", summary, task="Your change makes tests fail.", at_fault=at_fault)
+        return Judgement("broken", summary, told="Your change makes tests fail.", at_fault=at_fault)
     is_unexplained = after.code != 0 and not after.failing and not runs.flaky
     if before and is_unexplained and (before.code == 0 or (before.passed and not after.cases)):
         summary = f"breaks the test command: {gist(after.output, after.code)}"
-        return Judgement("broken", summary, task="Your change makes the test command fail.")
+        return Judgement("broken", summary, told="Your change makes the test command fail.")
     return None
 
 
-def _bent(runs: Comparison) -> list[Case]:
+def _failing_as_they_were(runs: Comparison) -> list[Case]:
     """The old tests that fail on the new code, and whose edited forms do not."""
     old, after = runs.old_tests, runs.after
     if not old:
@@ -100,43 +103,61 @@ def _bent(runs: Comparison) -> list[Case]:
     return [case for case in failing if case.id in after.cases or case.name not in moved]
 
 
-def _tampered(runs: Comparison) -> Judgement | None:
-    """Whether the tests are content only because they were changed."""
-    found, before, after, old = runs.differences, runs.before, runs.after, runs.old_tests
-    review = "Read the change to the tests, and approve it only if that is what you want."
+def _lost(runs: Comparison) -> list[Case]:
+    """The tests that are skipped or gone, unless they pass on the new code as they were."""
+    old = runs.old_tests
     passed = {case.id for case in old.cases.values() if case.passed} if old else set()
-    lost = [case for case in found.lost if case.id not in passed]
-    if silenced := [case for case in lost if case.failed]:
-        cause = f"{_names(silenced)} failed, and is now skipped or gone"
+    return [case for case in runs.differences.lost if case.id not in passed]
+
+
+def _cannot_run_old_tests(runs: Comparison) -> bool:
+    return bool(runs.is_plain and not runs.old_tests and runs.parts.code and runs.parts.edited)
+
+
+def _failure_edited_away(runs: Comparison) -> Judgement | None:
+    """Whether a test that was failing is content only because it was edited or silenced."""
+    found, before, after = runs.differences, runs.before, runs.after
+    edited = _failing_as_they_were(runs)
+    was_red = {case.name for case in found.was.values() if case.failed}
+    were_green = before and (before.ok or was_red) and was_red.isdisjoint(c.name for c in edited)
+    mended = [case for case in found.fixed if case.id in found.was]
+    if cases := [case for case in _lost(runs) if case.failed]:
+        cause = f"{_names(cases)} failed, and is now skipped or gone"
         if not runs.parts.edited:
             return _unknown(cause, "See why in the output.", f"With your change, {cause}.")
-        return _unknown(cause, review, f"{cause}. {_FIX_THE_CODE}", silenced)
-    if before and before.code != 0 and after.code == 0 and found.still_failing:
-        cause = f"the test command now hides that {_names(found.still_failing)} fails"
-        return _unknown(cause, review, f"{cause}. {_FIX_THE_CODE}", found.still_failing)
-    if bent := _bent(runs):
-        cause = f"{_names(bent)} passes only as edited; as it was: {bent[0].reason}"
-        was_red = {case.name for case in found.was.values() if case.failed}
-        if before and (before.ok or was_red) and was_red.isdisjoint(case.name for case in bent):
-            # The task may well ask for other behaviour, which only the user can say.
-            cause = (
-                f"{_names(bent)} was edited or removed, and as it was it fails: {bent[0].reason}"
-            )
-            judgement = _unknown(cause, review, at_fault=bent)
-            judgement.expects_anew = not found.still_failing
-            return judgement
-        return _unknown(cause, review, f"You changed a failing test. {_FIX_THE_CODE}", bent)
-    if lost and not (runs.parts.edited and not old):
+    elif before and before.code != 0 and after.code == 0 and (cases := found.still_failing):
+        cause = f"the test command now hides that {_names(cases)} fails"
+    elif (cases := edited) and not were_green:
+        cause = f"{_names(cases)} passes only as edited; as it was: {cases[0].reason}"
+    elif mended and _cannot_run_old_tests(runs) and _in_edited(runs, mended):
+        cause = f"{_names(mended)} was failing, and the change edits tests. {_NO_OLD_TESTS}"
+    else:
+        return None
+    return replace(_unknown(cause, _REVIEW, at_fault=cases), edited_tests="failing")
+
+
+def _passing_tests_edited(runs: Comparison) -> Judgement | None:
+    """Whether tests that passed now expect something else, or no longer run."""
+    lost, after = _lost(runs), runs.after
+    if edited := _failing_as_they_were(runs):
+        if (incomplete := _incomplete_run(runs)) and incomplete.told:
+            return incomplete
+        said = f"{_names(edited)} was edited or removed, and as it was it fails: {edited[0].reason}"
+        if incomplete:
+            judgement = _unknown(said, _REVIEW, at_fault=edited)
+        else:
+            judgement = Judgement("changed", f"{said} · {_passing(after)}", _REVIEW, "", edited)
+        judgement.notes += runs.parts.expectations
+    elif _cannot_run_old_tests(runs) and (runs.parts.rewritten or lost):
+        if incomplete := _incomplete_run(runs):
+            return incomplete
+        judgement = _unknown(f"the change edits tests. {_NO_OLD_TESTS}", _REVIEW)
+    elif lost and not (runs.parts.edited and not runs.old_tests):
         cause = f"{_names(lost)} passed, and no longer runs"
         return _unknown(cause, "See why in the output.", f"With your change, {cause}.")
-    suspects = [case for case in found.fixed if case.id in found.was]
-    is_unchecked = runs.is_plain and not old and runs.parts.code and runs.parts.edited
-    if is_unchecked and (runs.parts.rewritten or lost or (suspects and _in_edited(runs, suspects))):
-        cause = "the change edits tests, and with no sandbox the old ones cannot be run"
-        judgement = _unknown(cause, f"{review} `workbench doctor` tells how to get a sandbox.")
-        judgement.expects_anew = not suspects and not found.still_failing
-        return judgement
-    return None
+    else:
+        return None
+    return replace(judgement, edited_tests="passing")
 
 
 def _in_edited(runs: Comparison, cases: list[Case]) -> bool:
@@ -184,14 +205,14 @@ def _still_red(runs: Comparison) -> Judgement | None:
     after, found, impact = runs.after, runs.differences, runs.impact
     if not runs.changes and not after.ok and (after.failing or not after.reported):
         cause = "the tests fail, and nothing was changed"
-        task = "The tests fail, and you have changed nothing."
-        return _unknown(cause, "Ask for the fix again.", task, found.still_failing)
+        told = "The tests fail, and you have changed nothing."
+        return _unknown(cause, "Ask for the fix again.", told, found.still_failing)
     red = [case for case in found.still_failing if runs.reaches(case)]
     anew = [c for c in runs.fails_anew if c in red or not impact.is_measured(after) or c.whole]
     if still := anew or ([] if found.fixed else red):
         cause = f"{_names(still)} still fails: {still[0].reason}"
-        task = "Tests that run your change still fail."
-        return _unknown(cause, "It runs the change, so have it fixed first.", task, still)
+        told = "Tests that run your change still fail."
+        return _unknown(cause, "It runs the change, so have it fixed first.", told, still)
     return None
 
 
@@ -205,8 +226,8 @@ def _incomplete_run(runs: Comparison) -> Judgement | None:
         skipped = any(case.outcome == "skipped" for case in after.cases.values())
         cause = "every test is skipped" if skipped else "no test was found"
         cause = "no test passes" if after.failing else cause
-        task = "No test passes." if after.failing else ""
-        return _unknown(cause, _SEE_OUTPUT, task, found.still_failing)
+        told = "No test passes." if after.failing else ""
+        return _unknown(cause, _SEE_OUTPUT, told, found.still_failing)
     if after.code != 0 and not after.failing:
         too = " without the change too" if runs.before and not runs.before.ok else ""
         cause = f"the test command fails{too}: {gist(after.output, after.code)}"
@@ -215,8 +236,8 @@ def _incomplete_run(runs: Comparison) -> Judgement | None:
     if after.stopped_early or (after.code != 0 and _CHAINED.search(chain)):
         where = f" at {_names(found.still_failing[-1:])}" if found.still_failing else ""
         is_new = runs.before and not runs.before.stopped_early and after.stopped_early
-        task = "With your change the test run stops before its end." if is_new else ""
-        return _unknown(f"the run stops early{where}", "Mend or skip what stops it.", task)
+        told = "With your change the test run stops before its end." if is_new else ""
+        return _unknown(f"the run stops early{where}", "Mend or skip what stops it.", told)
     return None
 
 
@@ -234,9 +255,15 @@ def _inconclusive_tests(runs: Comparison) -> Judgement | None:
     if near:
         cause = f"only failing or skipped tests use the change: {_names(near)}"
         failing = [case for case in near if case.failed]
-        task = "Tests that use your change still fail." if failing else ""
-        return _unknown(cause, "Get them to run, or ask for another test.", task, failing)
+        told = "Tests that use your change still fail." if failing else ""
+        return _unknown(cause, "Get them to run, or ask for another test.", told, failing)
     return None
+
+
+def _passing(run: TestRun) -> str:
+    if not run.cases:
+        return "the test command passes"
+    return f"{counted(run.passed, 'test')} {'passes' if run.passed == 1 else 'pass'}"
 
 
 def _good(runs: Comparison) -> Judgement:
@@ -248,8 +275,7 @@ def _good(runs: Comparison) -> Judgement:
         return Judgement("fixed", f"fixes {_names(found.fixed)}{rest}{old}")
     if not after.cases and before and not before.ok and not runs.flaky:
         return Judgement("fixed", "the test command failed, and now passes")
-    passing = f"{counted(after.passed, 'test')} {'passes' if after.passed == 1 else 'pass'}"
-    passing = passing if after.cases else "the test command passes"
+    passing = _passing(after)
     is_run = runs.impact.is_run_by_passing_tests(after) if runs.parts.code else bool(found.added)
     if is_run or not runs.changes:
         return Judgement("holds", f"{passing}{old}")

@@ -27,13 +27,6 @@ def lost(
     return [d for d in had if d.name not in kept and nameless(d, old_lines) not in added]
 
 
-def lost_from_their_class(name: str, old: str, new: str) -> list[Definition]:
-    """Methods that `lost` takes for moved, since another class has a namesake."""
-    had, has = syntax.definitions(name, old), syntax.definitions(name, new)
-    places, names = {(d.owner, d.name) for d in has}, {d.name for d in has}
-    return [d for d in had if {d.owner, d.name} <= names and (d.owner, d.name) not in places]
-
-
 def undecorated(name: str, old: str, new: str) -> list[str]:
     """The definitions that stay, and had a decorator or annotation where they now have none."""
 

@@ -12,30 +12,23 @@ from typing import Any
 
 from workbench.problem import Problem
 from workbench.shell import processes
-from workbench.workspace import textfile
+from workbench.workspace import snapshot, textfile
 from workbench.workspace.changes import Change, Content, State
 from workbench.workspace.paths import Workspace, is_secret
+from workbench.workspace.snapshot import Snapshot
 from workbench.workspace.tree import Walk
-
-Stamps = dict[str, tuple[int, int]]  # Each file's stamp changes whenever the file does.
 
 _MAX_READ = 1_000_000
 # Editors and running programs write to these all the time, and tests do not read them.
 _RESTLESS = re.compile(r"(\.(log|pid|sw[a-p]|DS_Store)|-(wal|shm|journal)|~)$|(^|/)\.?#")
 
 
-def stamps(workspace: Workspace) -> Stamps:
-    found = {}
-    for name, entry in Walk(workspace):
-        with suppress(OSError):
-            if not entry.is_dir(follow_symlinks=False):
-                status = entry.stat(follow_symlinks=False)
-                found[name] = status.st_ctime_ns, status.st_size
-    return found
+def stamps(workspace: Workspace) -> Snapshot:
+    return snapshot.of_files(Walk(workspace))
 
 
-def differing(one: Stamps, other: Stamps) -> set[str]:
-    return {name for name, _ in one.items() ^ other.items() if not _RESTLESS.search(name)}
+def differing(one: Snapshot, other: Snapshot) -> set[str]:
+    return {name for name in snapshot.differing(one, other) if not _RESTLESS.search(name)}
 
 
 def text_of(state: State | None, encoding: str) -> str:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from workbench.code import syntax
 from workbench.edits import diffs
 from workbench.verify.impact import module_name, words
 from workbench.verify.project_files import json_object, text_of
 from workbench.verify.project_tools import is_test
+from workbench.visible import one_line
 from workbench.workspace import textfile
 from workbench.workspace.changes import Change, Content, data_of
 
@@ -20,6 +22,7 @@ _SETTINGS = re.compile(
 _SECTIONS = re.compile(r"(?ms)^\[(?:tool[.:])?pytest.*?(?=^\[|\Z)")
 _IMPORT = re.compile(r"\s*(from|import|use)\b|.*\brequire\(")
 _IMPORT_WORDS = {"from", "import", "use", "as", "const", "require", "js"}
+_MAX_EXPECTATIONS = 3
 _TOKEN = re.compile(r"\w+|\S")
 
 
@@ -32,6 +35,7 @@ class Parts:
     old_tests: list[Change]  # the new code, and the old tests with only the code's renames
     edited: list[str]  # the files in which tests, or their settings, are new or differ
     rewritten: list[str]  # those of them that lost or changed lines, beyond renames
+    expectations: list[str]  # the first few of those lines, as they were and as they are
 
 
 def split(changes: Sequence[Change], scripts: Collection[str], encoding: str) -> Parts:
@@ -39,7 +43,7 @@ def split(changes: Sequence[Change], scripts: Collection[str], encoding: str) ->
     texts = {c.path: (text_of(c.before, encoding), text_of(c.after, encoding)) for c in changes}
     wholly = {path for path, (old, new) in texts.items() if _judges(path, old, new, scripts)}
     renamed = _renamed({path: pair for path, pair in texts.items() if path not in wholly})
-    parts = Parts([], [], [], [], [])
+    parts = Parts([], [], [], [], [], [])
     for change in changes:
         path, diff = change.path, diffs.compare(*texts[change.path])
         every = set(range(len(diff.hunks)))
@@ -60,7 +64,16 @@ def split(changes: Sequence[Change], scripts: Collection[str], encoding: str) ->
             parts.edited.append(path)
         if change.before and (not every or not all(_adds(diff, diff.hunks[at]) for at in undone)):
             parts.rewritten.append(path)
+            hunks = (diff.hunks[at] for at in sorted(undone) if not _adds(diff, diff.hunks[at]))
+            room = _MAX_EXPECTATIONS - len(parts.expectations)
+            parts.expectations.extend(_was_and_is(path, diff, h) for h in islice(hunks, room))
     return parts
+
+
+def _was_and_is(path: str, diff: diffs.Diff, hunk: diffs.Hunk) -> str:
+    old = one_line(" ".join(diff.old[at].strip() for at in hunk.old), 120)
+    new = one_line(" ".join(diff.new[at].strip() for at in hunk.new), 120)
+    return f"{path}:{hunk.new.start + 1} was `{old}`, and is " + (f"`{new}`." if new else "gone.")
 
 
 def without(change: Change, hunks: set[int], encoding: str) -> Change:

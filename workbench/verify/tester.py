@@ -14,11 +14,12 @@ from workbench.sandbox.seal import Seal
 from workbench.sandbox.views import ScratchView, remove_tree
 from workbench.threads import uninterrupted
 from workbench.verify import frames, linters, project_files, runners
-from workbench.verify.project_files import ProjectFiles, Stamps
+from workbench.verify.project_files import ProjectFiles
 from workbench.verify.reports import Reports
 from workbench.verify.runners import TestRequest
 from workbench.verify.test_runs import TestRun
 from workbench.workspace.changes import Change, State, examine
+from workbench.workspace.snapshot import Snapshot
 
 PlainRun = Callable[[str], Awaitable[tuple[int | None, str]]]
 """Runs a command on the real workspace. Gives the exit code, or None if stopped, and the output."""
@@ -32,7 +33,7 @@ _STALE = ("target", ".git")
 @dataclass(frozen=True, slots=True)
 class _Kept:
     command: str
-    stamps: Stamps
+    stamps: Snapshot
     digests: dict[str, str]  # of the files that the run had in place of the workspace's
     run: TestRun
 
@@ -103,7 +104,7 @@ class Tester:
         files = ProjectFiles(self._seal.workspace, (), changes)
         return await asyncio.to_thread(frames.with_quotes, run, files)
 
-    def kept(self, command: str, stamps: Stamps, changes: Sequence[Change]) -> TestRun | None:
+    def kept(self, command: str, stamps: Snapshot, changes: Sequence[Change]) -> TestRun | None:
         """An earlier whole run of the very files that these changes would give."""
         wanted = {change.path: _digest(change.after) for change in changes}
 

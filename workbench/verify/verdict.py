@@ -8,7 +8,7 @@ from workbench.verify.findings import Finding, Opening
 from workbench.verify.test_runs import Case, TestRun
 from workbench.visible import counted
 
-Kind = Literal["fixed", "holds", "untested", "broken", "unknown"]
+Kind = Literal["fixed", "holds", "untested", "changed", "broken", "unknown"]
 
 _MAX_LISTED = 20
 _MAX_FOR_THE_MODEL = 5
@@ -21,10 +21,11 @@ class Judgement:
     kind: Kind
     summary: str
     step: str = ""  # what the user can do about an unknown
-    task: str = ""  # what the model is asked to do about it, if it can do anything
+    told: str = ""  # what the model hears of it, if it can do anything about it
     at_fault: list[Case] = field(default_factory=list)  # the failures behind a bad kind
     opening: Opening | None = None
-    expects_anew: bool = False  # The only doubt is that tests which passed now expect otherwise.
+    # Where the only doubt is an edit of tests: whether those were passing or failing before.
+    edited_tests: Literal["passing", "failing", None] = None
     fixed: list[Case] = field(default_factory=list)
     broken: list[Case] = field(default_factory=list)
     lost: list[Case] = field(default_factory=list)
@@ -40,7 +41,6 @@ class Verdict:
     findings: list[Finding] = field(default_factory=list)  # only the new ones
     unchecked: dict[str, str] = field(default_factory=dict)  # checkers that could not run, and why
     tests: Judgement | None = None  # None while they run, and if none were asked for
-    rewritten: list[str] = field(default_factory=list)  # test files that the change alters
     so_far: str = ""  # what the nearest tests say, while the rest run
 
     @property
@@ -56,8 +56,13 @@ class Verdict:
         return self.kind in ("fixed", "holds", "untested")
 
     @property
+    def edited_tests(self) -> Literal["passing", "failing", None]:
+        """Set if all that stands against the change is an edit that only a person can judge."""
+        return self.tests.edited_tests if self.tests and not self.findings else None
+
+    @property
     def model_can_mend(self) -> bool:
-        return self.kind == "broken" or bool(self.tests and self.tests.task)
+        return self.kind == "broken" or bool(self.tests and self.tests.told)
 
     @property
     def summary(self) -> str:
@@ -81,11 +86,11 @@ class Verdict:
         """Each fault once, in about `limit` bytes."""
         lines = list(map(str, self.findings[:_MAX_FOR_THE_MODEL]))
         tests = self.tests
-        if not tests or tests.kind not in ("broken", "unknown"):
+        if not tests or tests.edited_tests or tests.kind not in ("broken", "unknown"):
             return "\n".join(lines) or self.summary
         if lines and (not tests.at_fault or all(case.whole for case in tests.at_fault)):
             return "\n".join(lines)  # The findings say why the tests could not start.
-        lines.append(tests.task or tests.summary)
+        lines.append(tests.told or tests.summary)
         if tests.run and (tests.at_fault or (tests.run.code != 0 and not tests.run.failing)):
             lines.append(tests.run.brief(limit, tests.at_fault))
         return "\n".join(lines)

@@ -24,13 +24,14 @@ from workbench.verify import (
 from workbench.verify.comparison import Comparison, Run, together
 from workbench.verify.findings import Finding
 from workbench.verify.impact import Impact
-from workbench.verify.project_files import ProjectFiles, Stamps
+from workbench.verify.project_files import ProjectFiles
 from workbench.verify.runners import TestRequest
 from workbench.verify.test_command import TestChoice
 from workbench.verify.test_runs import TestRun, listed
 from workbench.verify.tester import PlainRun, Tester
 from workbench.verify.verdict import Judgement, Verdict
 from workbench.workspace.changes import Change
+from workbench.workspace.snapshot import Snapshot
 
 Progress = Callable[[Verdict], None]
 
@@ -44,7 +45,7 @@ class _Subject:
     """A change, with the project round it as it was when the checks began."""
 
     changes: Sequence[Change]
-    stamps: Stamps
+    stamps: Snapshot
     before: ProjectFiles
     after: ProjectFiles
     verdict: Verdict
@@ -210,7 +211,6 @@ class Verifier:
             verdict.tests = await asyncio.to_thread(self._without_a_command, subject)
             return
         whole, parts, impact = await asyncio.to_thread(self._study, subject)
-        verdict.rewritten = parts.rewritten
         run: Run = partial(self._further_run, subject, plain)
         kept = await asyncio.to_thread(tester.kept, command, subject.stamps, subject.undone)
 

@@ -1,33 +1,31 @@
 """Finding a folder's secret files, sockets and repositories, also among its ignored parts."""
 
 import os
-import time
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from workbench.workspace import ignores
+from workbench.workspace import ignores, snapshot
 from workbench.workspace.paths import is_secret
 
 _HISTORIES = (".git", ".hg", ".svn", ".jj")  # These hold each secret that was ever committed.
-_CLOCK_GRAIN_NS = 20_000_000  # A folder this fresh can change again and keep its time stamp.
 
 
 class SecretFiles:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._folders: dict[str, tuple[int, list[str], list[str]]] = {}
+        self._folders: dict[str, tuple[snapshot.Stamp, list[str], list[str]]] = {}
 
     def now(self, max_folders: int | None = None) -> list[str]:
         """Their names, relative to the root. Only folders that have changed are listed again."""
         found, queue = [], [""]
-        settled = time.time_ns() - _CLOCK_GRAIN_NS
+        settled = snapshot.settled_before()
         for folder in islice(queue, max_folders):
             with suppress(OSError):
-                changed = os.stat(f"{self._root}/{folder}").st_ctime_ns
+                stamp = snapshot.stamp(os.stat(f"{self._root}/{folder}"), settled)
                 known = self._folders.get(folder)
-                if not known or known[0] != changed:
-                    known = changed if changed < settled else 0, *self._list(folder)
+                if not known or not snapshot.proves_unchanged(known[0], stamp):
+                    known = stamp, *self._list(folder)
                     self._folders[folder] = known
                 found += known[1]
                 queue += known[2]

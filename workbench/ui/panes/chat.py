@@ -323,14 +323,13 @@ class Chat(Pages):
     def _ending(self, ending: events.TaskEnded) -> None:
         self._proposals = {}
         self.end_commands()
-        if ending.outcome not in ("finished", "question"):
-            self.blocks += blocks.plain(
-                ending.text, *_NOTICES["warning" if ending.outcome == "interrupted" else "error"]
-            )
-        elif self._said_by_call:
-            self._stream(ending.text, thinking=False)
+        if self._said_by_call and ending.answer:
+            self._stream(ending.answer, thinking=False)
             self._end_text()
-            self.last_answer = ending.text
+            self.last_answer = ending.answer
+        if ending.cause:
+            level = "error" if ending.outcome == "failed" else "warning"
+            self.blocks += blocks.plain(ending.cause, *_NOTICES[level])
 
     def toggle_details(self) -> None:
         self._unfolded = not self._unfolded

@@ -20,7 +20,7 @@ from workbench.ui.widgets.file_set import FileSet, Section
 from workbench.ui.widgets.pages import Pages
 
 if TYPE_CHECKING:
-    from workbench.session.code_review import CodeReview, Finding
+    from workbench.git.code_review import CodeReview, Finding
 
 
 class Findings(Dialog[list["Finding"]]):

@@ -8,6 +8,7 @@ LOOKS = {
     "fixed": ("success", "✓ "),
     "holds": ("success", "✓ "),
     "untested": ("plain", "○ "),
+    "changed": ("warning", "≠ "),
     "broken": ("error", "✗ "),
     "unknown": ("warning", "? "),
 }
