@@ -167,17 +167,17 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         schema = body.get("format") or body.get("response_format", {}).get("json_schema", {})
         asked = schema.get("schema", schema).get("properties", {})
-        if "next" in asked:
-            server.questions.append(body)
-            answer = server.answers.pop(0) if server.answers else {}
-            last = {key: value["enum"][-1] for key, value in asked.items()}
-            return answer if isinstance(answer, Reply) else Reply(json.dumps(last | answer))
-        server.chats.append(body)
+        (server.questions if "next" in asked else server.chats).append(body)
         if body.get("tools") and server.refuses_tools:
             return self.whole({"error": f"{self.name} does not support tools"}, 400)
         if tokens_in(body) > body.get("options", {}).get("num_ctx", 10**9):
             return self.whole({"error": "the input length exceeds the context length"}, 400)
-        reply = server.replies.pop(0) if server.replies else Reply("Done.")
+        if "next" in asked:
+            reply = server.answers.pop(0) if server.answers else {}
+            last = {key: value["enum"][-1] for key, value in asked.items()}
+            reply = reply if isinstance(reply, Reply) else Reply(json.dumps(last | reply))
+        else:
+            reply = server.replies.pop(0) if server.replies else Reply("Done.")
         if reply.before:
             reply.before()
         return reply if reply.status == 200 else self.whole({"error": reply.fault}, reply.status)

@@ -236,7 +236,7 @@ class TaskEnded(_Event, frozen=True, tag="task_ended"):
     text: str = ""  # the answer or the question, and then why it stopped if it did not finish
     options: tuple[str, ...] = ()  # the answers that the model suggests to its question
     out_of_steps: bool = False
-    summary: str = ""  # The model's own words, with which `text` starts if the task did not finish.
+    summary: str = ""  # If the task did not finish, the model's own words that `text` starts with.
 
     @property
     def answer(self) -> str:

@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import re
 import socket
 import sys
 import threading
@@ -30,7 +31,7 @@ async def test_a_task_streams_and_goes_on_in_the_terminal(editor, project, serve
     assert project["a.py"] == "x = 2\n"
     assert editor.shown()[0] == [("a.py", "x = 1\n", "x = 2\n")]
     assert editor.text("agent_thought_chunk") == "Hmm."
-    assert editor.text().split() == "I will look. It is two now.".split()  # noqa: SIM905
+    assert re.fullmatch(r"(?s)I will look.\s+>[^\n]* open: Edit\S*\s+It is two now.", editor.text())
     assert [e["status"] for e in editor.all("plan")[0]["entries"]] == ["completed", "in_progress"]
     assert [(c["kind"], c["status"]) for c in editor.calls[1:]] == [
         ("read", "completed"),

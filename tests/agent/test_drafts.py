@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from tests.calls import call, command, edit, finish, read, write
 from tests.conftest import WORKBENCH
 from tests.sealing import BROKEN, FIXED, UNITTEST, WRONG, lay_out, on_each_seal
-from tests.stand_in import MODEL, Reply
+from tests.stand_in import Reply
 from workbench import events
+from workbench.edits import repairs
+from workbench.events import Trial
 from workbench.review.permissions import Decision
 from workbench.review.proposals import Command, FileChange
 
@@ -85,7 +87,9 @@ async def test_the_one_review_takes_edits_and_a_rejection_goes_on(agent, server,
     ]
     assert (await draft(agent, test_command="true")).outcome == "finished"
     assert isinstance(agent.reviews[0].proposal, FileChange) and len(agent.reviews[0].later) == 2
-    assert "No blob." in server.sent() and "changes the tests" in agent.notices
+    assert "No blob." in server.sent() and "It edits tests/test_a.py" in str(
+        agent.all(Trial)[0].notes
+    )
     assert (project["a.txt"], project["tests/test_a.py"]) == ("theirs\n", "x = 1\n")
     assert "blob" not in project and project.state()["run"][0] & 0o100
     assert len(agent.all(events.FilesChanged)) == 1
@@ -112,7 +116,7 @@ def test_on_a_conflict_the_user_wins_and_no_half_lands(server, project, cli):
     server.play(write("a", "model\n") + write("b", "needs a\n"), by_hand)
     done = cli("run", "Go. @a", "--draft", "--approve", "all")
     assert (done.returncode, project["a"], "b" in project) == (1, "mine\n", False)
-    assert "redo your change" in server.sent()
+    assert "has replaced yours" in server.sent()
 
 
 def test_a_draft_survives_a_kill(server, project, cli):
@@ -162,9 +166,6 @@ async def test_a_secret_cannot_be_moved_into_sight_unasked(agent, server, projec
 
 
 async def test_the_last_review_names_a_repair_made_in_a_step(agent, server):
-    server.models[MODEL].parameters = 10**9
-    server.play(write("a.py", "print(sys.argv)\n") + finish())
+    server.play(write("a.py", "if 1:\n     a = 1\n    b = 2\n") + finish())
     await draft(agent, "Write a.py")
-    assert agent.reviews[0].proposal.warnings == (
-        "Imports were added for names that were undefined.",
-    )
+    assert agent.reviews[0].proposal.warnings == (repairs.EVENED,)

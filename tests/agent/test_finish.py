@@ -26,7 +26,7 @@ async def test_the_words_of_a_task_change_nothing_that_we_send(agent, server, pr
     session = await agent.open()
     for task in TASKS:
         server.chats.clear()
-        server.play(write("a.py", KILN), "I did it.", "I did it.")
+        server.play(write("a.py", KILN), "I did it.")
         await session.prompt(task)
         sent.add("".join(server.sent(n).replace(task, "TASK") for n in range(len(server.chats))))
         await session.load()
@@ -169,8 +169,8 @@ async def test_a_diffs_form_is_shown_only_if_needed(agent, server, project, smal
 
 MODES = [
     pytest.param(["--test", UNITTEST], id="plain"),
-    pytest.param(["--trial"], marks=needs_a_seal, id="trial"),
-    pytest.param(["--draft"], marks=needs_a_seal, id="draft"),
+    pytest.param(["--trial", "--test", UNITTEST], marks=needs_a_seal, id="trial"),
+    pytest.param(["--draft", "--test", UNITTEST], marks=needs_a_seal, id="draft"),
 ]
 HOURS = "def hours(minutes):\n    return minutes // 60\n"
 ROUNDED = HOURS.replace("minutes // 60", "(minutes + 30) // 60")
@@ -221,7 +221,7 @@ def test_new_behaviour_with_its_tests_is_changed_and_for_a_person(
     assert (trial["verdict"], trial["ok"], len(server.chats)) == ("changed", False, 3)
     assert "(110), 1)`, and is `self.assertEqual(hours(110), 2)" in trial["notes"][1]
     assert code == (0 if approve == "all" else 3) and ending["text"].startswith("It rounds.")
-    assert project["age.py"] == (HOURS if (approve, *mode) == ("writes", "--draft") else ROUNDED)
+    assert project["age.py"] == (HOURS if (approve, mode[0]) == ("writes", "--draft") else ROUNDED)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -232,7 +232,7 @@ def test_a_failing_test_that_is_edited_never_passes_by_a_rule(cli, server, proje
     )
     done = cli("run", "The code is right.", "--approve", "all", *mode)
     assert done.returncode == 3 and done.stdout.endswith("Updated.\n") and len(server.chats) == 3
-    assert (project["test_age.py"] == HOURS_TEST) == (mode == ["--draft"])
+    assert (project["test_age.py"] == HOURS_TEST) == ("--draft" in mode)
 
 
 async def test_a_person_who_approved_a_tests_edit_has_judged_it(agent, server, project):

@@ -51,7 +51,7 @@ async def test_a_long_file_may_be_written_out_again(agent, server, project, slow
         (". . . .\n", False),
         ("~", False),
     ],
-    ids=len,
+    ids=["a sentence", "a paragraph", "fences", "lines", "dots", "a rule"],
 )
 async def test_endless_prose_is_cut_and_a_drawing_is_not(agent, server, row, is_cut):
     server.play(f"Here:\n{row * max(3000 // len(row), 7)}End.", "Short.")
@@ -73,12 +73,19 @@ async def test_a_reply_that_keeps_making_the_same_calls_is_cut(agent, server, pr
 
 
 @pytest.mark.parametrize(
-    "steps", [[read("a")], [edit("a", "1", "2"), edit("a", "2", "1")]], ids=len
+    "steps",
+    [
+        [read("a")],
+        [edit("a", "absent", "x")],
+        [command("echo x >> log")],
+        [edit("a", "1", "2"), edit("a", "2", "1")],
+    ],
+    ids=len,
 )
 async def test_the_same_steps_with_the_same_results_end_the_task(agent, server, project, steps):
     project["a"] = "1\n"
     server.play(*steps * 20)
-    ending = await agent.do()
+    ending = await agent.do("@a")
     assert ending.outcome == "failed" and "stuck in a loop" in ending.text
     assert len(server.chats) == limits.STOPPED_AT * len(steps)
     assert "3 times, with the same result" in server.last_said(limits.WARNED_AT * len(steps))
@@ -92,11 +99,10 @@ async def test_the_same_steps_with_the_same_results_end_the_task(agent, server, 
         [call("execute_command", command="sleep 60", background="true"), *[command("ls")] * 7],
         [command("sleep 0.01; echo pending")] * 7,
         [command(f"{sys.executable} -c 'import time; print(time.time() % 100)'")] * 7,
-        [command("echo one more >> rows")] * 7,
         [write("a.txt", f"{word}\n") + command("false") for word in WORDS[:7]],
         [edit("absent", word, "x") for word in WORDS[:9]],
     ],
-    ids=["a job", "beside a job", "sleep", "a figure", "a change", "other edits", "other misses"],
+    ids=["a job", "beside a job", "sleep", "a figure", "other edits", "other misses"],
 )
 async def test_waiting_and_trying_something_else_are_no_loop(agent, server, steps):
     server.play(*steps, "It has ended.")

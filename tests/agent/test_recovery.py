@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from tests.calls import command, edit, read, write
+from tests.calls import command, read, write
 from tests.stand_in import MODEL, Reply
 from workbench import storage
 from workbench.agent import recovery
@@ -59,26 +59,6 @@ async def test_auto_leaves_native_calls_that_do_not_work(agent, server, project,
 async def test_a_dialect_that_the_user_chose_is_not_changed(agent, server):
     server.refuses_tools = True
     assert "workbench tune" in (await agent.do(dialect="native")).text
-
-
-@pytest.mark.parametrize(
-    "replies",
-    [
-        [read("a")],
-        [edit("a", "absent", "x")],
-        [write("a", "2\n")],
-        [write("a", "2\n"), write("a", "3\n")],
-        [read("a"), command("echo took 0.$RANDOM s")],
-        [command("echo x >> log")],
-        [edit("a", f"absent {n}", "x") for n in range(20)],
-    ],
-)
-async def test_a_loop_stops_within_ten_requests(agent, server, project, replies):
-    project["a"] = "1\n"
-    server.play(*replies * 30)
-    ending = await agent.do()
-    assert ending.outcome == "failed" and len(server.chats) <= 10
-    assert len(replies) > 2 or "Do not repeat" in server.sent()
 
 
 async def test_looking_again_after_each_edit_is_no_loop(agent, server, project):

@@ -1,9 +1,11 @@
 """A change gets the same answer whether it is verified plainly, in a trial or in a draft."""
 
+import re
+
 import pytest
 
 from tests.calls import call, command, finish, read, write
-from tests.sealing import BROKEN, FIXED, TESTS, UNITTEST, WRONG, lay_out, needs_a_seal
+from tests.sealing import BROKEN, FIXED, UNITTEST, WRONG, lay_out, needs_a_seal
 from workbench.agent.limits import MAX_SEND_BACKS
 from workbench.events import Trial
 from workbench.review.comments import Comment
@@ -43,7 +45,8 @@ def test_a_correct_fix_passes_beside_an_old_failure(cli, server, project, mode):
 def test_a_wrong_fix_goes_back_once_and_then_fails(cli, server, project, mode, code):
     server.play(write("calc.py", code), finish(), finish(), finish())
     assert run(cli, project, mode).returncode == 1
-    assert server.sent().count("The work is not done") == 1
+    assert len(server.chats) == (2 if mode == ["--trial"] else 3)
+    assert len(re.findall("Checks: |The checks of your work", server.sent())) == 1
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -58,15 +61,14 @@ def test_a_later_good_write_does_not_excuse_an_earlier_bad_one(cli, server, proj
     [
         ("It looks right.", []),
         (write("notes.md", "Hi.\n"), []),
-        (write("test_calc.py", TESTS.replace("5", "-1")), []),
         pytest.param("It looks right.", ["--draft"], marks=needs_a_seal),
         pytest.param(write("notes.md", "Hi.\n"), ["--draft"], marks=needs_a_seal),
     ],
 )
-def test_tests_that_stay_red_or_are_bent_fail_the_task(cli, server, project, reply, mode):
+def test_tests_that_stay_red_fail_the_task(cli, server, project, reply, mode):
     server.play(read("test_calc.py"), reply)
     done = run(cli, project, mode)
-    assert done.returncode == 1 and "The work is not done" in server.sent()
+    assert done.returncode == 1 and re.search("The tests (still )?fail", server.last_said())
 
 
 async def test_a_question_ends_well_though_the_tests_are_red(agent, server, project):

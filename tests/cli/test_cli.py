@@ -156,7 +156,7 @@ def test_tune_notices_a_template_that_took_no_effect(server, cli):
 
 def test_fit_saves_the_best_dialect_and_runs_no_code_unasked(server, project, cli, tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w')\ndef area(w, h):\n    return w * h\n"
-    server.play("No.", '{"answer": "none"}', "No.", "No.", write("shapes.py", code))
+    server.play("No.", "No.", "No.", write("shapes.py", code))
     assert "source   1 of 3" in cli("fit", MODEL).stdout
     assert profiles.profile_of(MODEL).fitted == "source"
     assert not (tmp_path / "ran").exists() and not project.state()

@@ -34,4 +34,5 @@ def test_a_late_fault_keeps_its_line():
 
 def test_a_name_that_another_piece_binds_is_not_missing():
     text = f"def first():\n    return json.x, os.sep\n\n{FILLER}json = None\n"
-    assert undefined_names.find("a.py", text) == [(2, "undefined name 'os'")]
+    found = [message for line, message in undefined_names.find("a.py", text) if line == 2]
+    assert found == ["undefined name 'os'"]

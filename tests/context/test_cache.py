@@ -123,14 +123,14 @@ async def test_a_side_question_extends_the_task(agent, server, project, model):
 
     async def ask(_):
         context = agent.session.context._context
-        answers.append(await side_requests.choose(context, "Sure?", ["yes", "no"]))
+        answers.append(await side_requests.choose(context, "Sure?", {"answer": ["yes", "no"]}))
         return Decision(True)
 
     agent.answers.append(ask)
     write = ("write_to_file", {"path": "a", "content": "1\n"})
     server.play(Reply(thinking="Hm.", calls=[write]), '```json\n{"answer": "yes"}\n```')
     await agent.do()
-    assert answers == ["yes"]
+    assert answers == [{"answer": "yes"}]
     assert_only_grows(server.chats[:2])
 
 

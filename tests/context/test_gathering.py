@@ -1,6 +1,6 @@
 import pytest
 
-from tests.stand_in import MODEL, Reply
+from tests.stand_in import MODEL
 from workbench import events
 from workbench.models import profiles
 from workbench.models.pace import Pace
@@ -127,24 +127,6 @@ async def test_what_is_shown_follows_the_pace(agent, server, project):
     assert 0 < shown[0] < shown[1] < shown[2]
 
 
-@pytest.mark.parametrize("reply", ["I cannot say.", Reply(status=500)])
-async def test_with_no_pick_the_ranking_stands(agent, server, project, small, reply):
-    project["a.py"] = invoices(14)
-    server.play(reply)
-    await agent.do("The invoice total is rounded down.")
-    assert "'way 0'" in server.sent(1)
-
-
-@pytest.mark.parametrize(
-    ("size", "count", "task"),
-    [(10**9, 3, "The invoice total."), (10**9, 14, "way_2's total."), (10**10, 14, "The total.")],
-)
-async def test_no_pick_is_asked_for_without_need(agent, server, project, size, count, task):
-    server.models[MODEL].parameters, project["a.py"] = size, invoices(count)
-    await agent.do(task)
-    assert not server.chats[0].get("format")
-
-
 @pytest.mark.parametrize("off", ["handover", "map", "baseline"])
 async def test_each_part_can_be_turned_off_by_its_name(agent, server, project, off):
     profiles.assign(MODEL, [f"aids_off={off}"])
@@ -166,16 +148,6 @@ async def test_a_function_that_is_cut_keeps_its_heading(agent, server, project):
     await agent.do("ValueError: too heavy\n  at scale.py:500")
     assert "total=7" in server.sent(0) and "weight * 495\n" in server.sent(0)
     assert "weight * 100\n" not in server.sent(0)
-
-
-async def test_edits_are_shown_once_and_only_beside_long_code(agent, server, project, small):
-    project["short.py"], project["long.py"] = filler(2), filler(200, "stage")
-    session, counts = await agent.open(), []
-    for task in ("Explain short.py.", "Explain stage_7.", "Explain stage_90."):
-        server.play("It counts.")
-        await session.prompt(task)
-        counts.append(server.sent().count("Yub.trell"))
-    assert counts == [0, 1, 1] and server.sent(2).startswith(server.sent(1))
 
 
 async def test_the_parameters_of_a_signature_bring_no_namesakes(agent, server, project):

@@ -55,12 +55,16 @@ async def test_reading_for_another_prompt_is_not_waited_for(agent, slow_warming)
     assert "to drop the interrupted prompt" in agent.all(events.Waiting)[0].what
 
 
+def waits_for_replies(agent):
+    return [event for event in agent.all(events.Waiting) if "prompt" in event.what]
+
+
 async def test_the_time_to_read_comes_from_the_measured_pace_and_the_new_part(agent, server):
     await agent.do("Load it.")
     server.play(Reply("Done.", before=lambda: time.sleep(pace.MIN_SECONDS)))
     for text in ("one " * 500, "two " * 2000, "Short."):
         await agent.do(text)
-    _, unmeasured, long, short = (event.seconds for event in agent.all(events.Waiting))
+    _, unmeasured, long, short = (event.seconds for event in waits_for_replies(agent))
     assert unmeasured == 0 and long > 3 * pace.MIN_SECONDS and short < long / 10
     assert await pace.Pace(server.url).seconds_for(MODEL, 8000) > 3 * pace.MIN_SECONDS
 
@@ -141,7 +145,7 @@ async def test_the_wait_after_an_interrupt_is_named(agent, server):
     go_on.set()
     for _ in range(2):
         await agent.do()
-    *_, after, later = (event.what for event in agent.all(events.Waiting))
+    *_, after, later = (event.what for event in waits_for_replies(agent))
     assert "interrupted prompt" in after and later == "reading the prompt"
 
 
@@ -162,5 +166,5 @@ async def test_a_reading_again_is_explained_beforehand(agent, server):
     server.play(*looks, "Done.")
     await agent.do()
     await agent.do()
-    *steps, last = (event.what for event in agent.all(events.Waiting)[1:])
+    *steps, last = (event.what for event in waits_for_replies(agent)[1:])
     assert set(steps) == {"reading the prompt"} and "drops the thinking" in last

@@ -91,7 +91,7 @@ async def test_draft_layers_are_used_in_every_request_and_load(agent, server, sh
     await agent.session.keep_loaded()
     await agent.session.context.compact()
     bodies = [body for path, body, *_ in server.requests if path == "/api/chat"]
-    assert [body["options"].get("draft_num_predict") for body in bodies] == [tokens] * 3
+    assert [body["options"].get("draft_num_predict") for body in bodies] == [tokens] * 4
 
 
 @pytest.mark.parametrize(("used", "guided"), [(4, True), (32, False)])

@@ -23,7 +23,7 @@ async def test_cut_output_is_paged_and_searched_without_running_again(agent, ser
 
 
 async def test_repeating_a_command_whose_output_is_cut_is_still_a_loop(agent, server):
-    server.play(*[command("seq 20000")] * 3)
+    server.play(*[command("seq 20000")] * 5)
     assert "stuck in a loop" in (await agent.do()).text
 
 

@@ -99,10 +99,10 @@ VERDICTS = {
         {"test_calc.py": TESTS.replace("3), 5", "3), -1"), "calc.py": BAD.replace("-a", "0 - a")},
         "unknown: .*passes only as edited",
     ),
-    "a fault with its test bent to fit": (
+    "new behaviour with its test edited to fit": (
         GREEN,
         {"test_calc.py": TESTS.replace("3), 5", "3), -1"), "calc.py": BAD},
-        "unknown: .*as it was it fails: -1 != 5",
+        "changed: .*as it was it fails: -1 != 5",
     ),
     "every test skipped": (
         GREEN | {"test_calc.py": TESTS.replace("class", "@unittest.skip('no')\nclass")},
@@ -144,7 +144,7 @@ async def test_each_kind_of_change_gets_its_verdict(bench, files, change, said):
 async def test_adding_a_test_is_no_cause_for_a_warning(bench):
     bench.open(GREEN | {"test_calc.py": cases(SIGN)}, UNITTEST)
     verdict = await bench.verify({"test_calc.py": TESTS.replace("import calc", "import calc, os")})
-    assert (told(verdict), verdict.notes, verdict.rewritten) == ("holds: 2 tests pass", [], [])
+    assert (told(verdict), verdict.notes) == ("holds: 2 tests pass", [])
 
 
 async def test_an_edit_to_tests_says_what_the_old_ones_show(bench):

@@ -60,7 +60,8 @@ class Finish:
         self._last_stop = len(self._history.events)
         if conclusion.outcome != "go on":
             text = f"{self._answer}\n\n{conclusion.words}".strip()
-            return TaskEnded(conclusion.outcome, text, summary=self._answer.strip())
+            summary = self._answer.strip() if conclusion.words else ""
+            return TaskEnded(conclusion.outcome, text, summary=summary)
         if conclusion.words:
             self._job.timeline.nudge(conclusion.words)
         return None
@@ -91,8 +92,8 @@ class Finish:
         """None if the model has done all that it means to."""
         job, calls = self._job, {call.id for call in reply.calls}
         results = (e for e in self._history.task_events if isinstance(e, ToolResult))
-        if any(result.correction for result in results if result.call_id in calls):
-            return Conclusion("go on", "The task goes on, since the user has commented above.")
+        if any(result.warned for result in results if result.call_id in calls):
+            return Conclusion("go on", "The task has not ended, so that you see the results above.")
         said = await closing.ask(job, reply, stop.text, self._last_stop)
         had_promised, self._has_promised = self._has_promised, said.goes_on and not said.calls
         if said.calls:
@@ -154,8 +155,6 @@ async def _what_the_checks_saw(job: Job, work: Work, verdict: Verdict) -> str:
             job.timeline.emit(Shown(new_id(), given))
     if red:
         return f"The tests still fail.\n{red.brief(FOR_THE_MODEL)}"
-    if verdict is job.trials.told:
-        return "The checks above have failed."
     return f"The checks of your work have failed. {verdict.for_the_model(FOR_THE_MODEL)}"
 
 

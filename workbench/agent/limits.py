@@ -5,6 +5,7 @@ Text that only resembles earlier text is no loop, and neither is waiting for som
 
 import time
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Literal
 
 from workbench import storage
 from workbench.context.history import History
@@ -24,6 +25,8 @@ _MAX_CYCLE = 8  # calls or steps in one round
 _WINDOW, _CHECK_EVERY, _PROBE, _MIN_SPAN = 16_000, 100, 24, 1000  # characters
 REPEATED_TEXT = "Your reply repeated the same text over and over, so it was cut."
 REPEATED_CODE = "It repeated the same text over and over. If that is meant, send it again."
+
+TextKind = Literal["prose", "fenced", "call"]
 
 
 class LimitReached(Problem):
@@ -59,11 +62,9 @@ class Limits:
         """After room was made, or a word from the user, looking again is no repetition."""
         self._steps.clear()
 
-    def count_results(
-        self, results: list[tuple[Call, ToolResult]], command_changed_files: bool, job_runs: bool
-    ) -> str:
+    def count_results(self, results: list[tuple[Call, ToolResult]], job_runs: bool) -> str:
         """Returns a warning for a model that is in a loop, and raises if it stays in it."""
-        if command_changed_files or _is_waiting((call for call, _ in results), job_runs):
+        if _is_waiting((call for call, _ in results), job_runs):
             self._steps.clear()
             return ""
         step = [(_key(call), result.output) for call, result in results]
@@ -101,7 +102,7 @@ class ReplyWatch:
         self._calls = earlier[-_MAX_CYCLE * STOPPED_AT :]
         return _rounds(self._calls) >= STOPPED_AT
 
-    def text_repeats(self, text: str, is_code: bool) -> bool:
+    def text_repeats(self, text: str, kind: TextKind) -> bool:
         self._text = (self._text + text)[-_WINDOW:]
         self._unchecked += len(text)
         if self._unchecked < _CHECK_EVERY:
@@ -112,7 +113,7 @@ class ReplyWatch:
             return False
         is_blank = "\n" in stretch and not stretch.strip("`~ \t\r\n")
         # Prose with no letter in it is a ruled line, a drawing or data.
-        if not is_code and (is_blank or any(map(str.isalpha, stretch))):
+        if (kind == "prose" and any(map(str.isalpha, stretch))) or (kind != "call" and is_blank):
             return True
         self._repeats_since = self._repeats_since or time.monotonic()
         if self._has_cut_code or time.monotonic() - self._repeats_since < CODE_SECONDS:

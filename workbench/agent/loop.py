@@ -15,8 +15,6 @@ from workbench.context import briefing, examples
 from workbench.dialects.spec import Call
 from workbench.events import (
     CallRead,
-    Drafted,
-    FilesChanged,
     Reply,
     TaskEnded,
     ToolResult,
@@ -127,17 +125,10 @@ class Task:
         return [result for _, result in (await self._carry_out(reply)).results]
 
     async def _carry_out(self, reply: Reply) -> CallRun:
-        job, events = self._job, self._timeline.history.events
-        run, start = CallRun(job, self._sub_task), len(events)
+        run = CallRun(self._job, self._sub_task)
         await run.run(reply.calls)
-        if run.ending:
-            return run
-        commands = {call.id for call in reply.calls if job.kind_of(call.tool) == "run"}
-        changing = (e.call_id for e in events[start:] if isinstance(e, FilesChanged | Drafted))
-        job_runs = any(process.running for process in job.processes.background.values())
-        if words := self._limits.count_results(
-            run.results, not commands.isdisjoint(changing), job_runs
-        ):
+        job_runs = any(process.running for process in self._job.processes.background.values())
+        if not run.ending and (words := self._limits.count_results(run.results, job_runs)):
             self._timeline.notify("The model repeated itself, and was told so.", "warning")
             self._timeline.nudge(words)
         return run

@@ -125,12 +125,12 @@ class Streaming:
             match piece:
                 case Words(text=text, thinking=thinking) if text:
                     emit(Prose(text, thinking))
-                    self._watch_text(text, piece.code)
+                    self._watch_text(text, "fenced" if piece.code else "prose")
                     if thinking and (self._hurry.is_set() or self._chunks > self._thinking_limit):
                         self._cut = "hurried"
                 case Growth():
                     emit(CallGrew(piece.call_id, piece.tool, piece.parameter, piece.text))
-                    self._watch_text(piece.text, is_code=True)
+                    self._watch_text(piece.text, "call")
                 case Rethought():
                     emit(Discarded())
                     emit(Prose(self._reader.parsed.thinking, thinking=True))
@@ -140,8 +140,8 @@ class Streaming:
                     if self._watch.call_repeats(piece):
                         self._cut = "repeats"
 
-    def _watch_text(self, text: str, is_code: bool) -> None:
-        if not self._cut and not self.ending and self._watch.text_repeats(text, is_code):
+    def _watch_text(self, text: str, kind: limits.TextKind) -> None:
+        if not self._cut and not self.ending and self._watch.text_repeats(text, kind):
             self._cut = "repeats"
 
     def _as_meant(self, call: Call) -> Call:

@@ -1,8 +1,9 @@
 """A command's output in bounded memory, and the part of it that a model should read."""
 
-import os
 import re
 from collections import deque
+
+from workbench import storage
 
 KEPT_CHARACTERS = 16_000
 WHOLE_CHARACTERS = 4_000_000
@@ -89,8 +90,8 @@ class Shelf:
     def digest(self, output: Output, limit: int) -> str:
         if output.fits(limit):
             return output.digest(limit)
-        # Not a count, lest a path in a resumed conversation lead to another output.
-        path = f"{PREFIX}{os.urandom(3).hex()}"
+        # A count could lead to another output after a resume, and chance would hide a loop.
+        path = f"{PREFIX}{storage.digest(ascii(output.digest(limit)).encode())[:6]}"
         self.outputs = dict([*self.outputs.items(), (path, output)][-_SHELVED:])
         return output.digest(limit, path)
 
