@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from workbench.context import repo_map, shown_files, task_names
+from workbench.context import repo_map, shown_files
 from workbench.context.context import Context
 from workbench.context.sources import Sources
 from workbench.events import Attachment, UserMessage
@@ -26,9 +26,6 @@ def project_map(
 ) -> list[Attachment]:
     """A later task gets only the files that fit it best and that the model has not heard of."""
     history, index, present = context.history, sources.index, sources.names
-    if context.model.guided:  # Such a model takes any file that it hears of for the one to change.
-        distracts = message.attachments or task_names.file_names(message.text)
-        return [] if history.messages or distracts else _listing(context.workspace)
     if not present:
         return []
     if not index:
@@ -48,7 +45,7 @@ def project_map(
 
 def git_state(context: Context) -> list[Attachment]:
     """Nothing if the model knows it already."""
-    if context.model.guided or not (state := git.state(context.workspace.root)):
+    if not (state := git.state(context.workspace.root)):
         return []
     lines = [f"On branch {state.branch}" if state.branch else "HEAD is detached"]
     if state.changes:
