@@ -35,7 +35,9 @@ def project_map(
     limit = min(limit, context.spare_bytes(_MAP_SHARE), MAP_BYTES)
     earlier = [given.text for given in shown_files.attachments(history) if given.kind == "map"]
     if not earlier:
-        return [Attachment(_LABEL, repo_map.whole(index, present, task, limit), kind="map")]
+        attached = {name for given in message.attachments if not given.part for name in given.seen}
+        drawn = repo_map.whole(index, present, task, limit, attached)
+        return [Attachment(_LABEL, drawn, kind="map")]
     known = {line for text in earlier for line in text.split("\n")}
     known |= {*history.seen, *message.shown_files}
     best = repo_map.ranked(index, present, task, only_fitting=True)[:_LATER_FILES]

@@ -51,14 +51,16 @@ def ranked(index: Index, present: Collection[str], task: str, only_fitting: bool
     return heapq.nlargest(_CANDIDATES, names, key=worth)
 
 
-def drawn(index: Index, names: list[str], task: str, limit: int) -> list[str]:
-    """The map's lines, in at most `limit` bytes."""
+def drawn(
+    index: Index, names: list[str], task: str, limit: int, attached: Collection[str] = ()
+) -> list[str]:
+    """The map's lines, in at most `limit` bytes. A file that is attached whole needs no outline."""
     sought = terms.of_text(task[:20_000]).keys()
     lines: list[str] = []
     plain_from = limit * (1 - _DETAILED_SHARE)
     for name in names:
         block = [name]
-        if limit > plain_from:
+        if limit > plain_from and name not in attached:
             block += _headings(index.signatures(name), sought)
         if not (block := within(block, limit)):
             break
@@ -101,9 +103,11 @@ def _headings(signatures: list[Signature], sought: Iterable[str]) -> list[str]:
     return lines
 
 
-def whole(index: Index, present: Collection[str], task: str, limit: int) -> str:
+def whole(
+    index: Index, present: Collection[str], task: str, limit: int, attached: Collection[str] = ()
+) -> str:
     """The map for a conversation that has none."""
     overview = _folders(present, limit)
     names = ranked(index, present, task, only_fitting=False)
-    lines = drawn(index, names, task, limit - len(overview.encode()))
+    lines = drawn(index, names, task, limit - len(overview.encode()), attached)
     return "\n".join(lines if set(present) <= set(lines) else [*lines, overview])
