@@ -26,7 +26,8 @@ def project_map(
 ) -> list[Attachment]:
     """A later task gets only the files that fit it best and that the model has not heard of."""
     history, index, present = context.history, sources.index, sources.names
-    if not present:
+    # A model that needs examples takes any file that it hears of for the one to change.
+    if not present or (context.model.guided and message.shown_files):
         return []
     if not index:
         return [] if history.messages else _listing(context.workspace)
