@@ -34,8 +34,8 @@ def available(workspace: Workspace) -> tuple[dict[str, Skill], list[str]]:
     skills, warnings = {}, []
     for name, home, folder in places:
         try:
-            if re.fullmatch(r"[\w.-]+", name) and (skill := _load(home, folder)):
-                skills[name.lower()] = skill
+            if skill := _load(home, folder):
+                skills[re.sub(r"[^\w.-]+", "-", name.lower())] = skill
         except (Problem, OSError) as error:
             warnings.append(f"The skill {name} is not used: {explain(error)}")
     return dict(sorted(skills.items())), warnings
@@ -45,7 +45,7 @@ def text(workspace: Workspace, path: str) -> str:
     """What `skill:NAME` or `skill:NAME/FILE` holds."""
     name, _, file = path.removeprefix(PREFIX).strip().partition("/")
     skills, _ = available(workspace)
-    if not (skill := skills.get(name.lower())):
+    if not (skill := skills.get(name.lower().replace(" ", "-"))):
         raise Problem(
             f"There is no skill {name}. {nearest(name, skills) if skills else ''}".strip()
         )

@@ -172,12 +172,20 @@ def clone(source: str, target: str) -> None:
 
         if not ctypes.CDLL(None).clonefile(os.fsencode(source), os.fsencode(target), 0):
             return
-    elif sys.platform == "linux":
+    elif hasattr(os, "copy_file_range"):  # The Pythons of conda and uv are built without it.
         with suppress(OSError), open(source, "rb", 0) as old, open(target, "xb", 0) as new:
             while os.copy_file_range(old.fileno(), new.fileno(), 2**30):
                 pass
             return
     shutil.copyfile(source, target)
+
+
+def open_files() -> set[str]:
+    """The paths that other processes have open, as far as we may look."""
+    import psutil
+
+    others = (p for p in psutil.process_iter(["open_files"]) if p.pid != os.getpid())
+    return {file.path for process in others for file in process.info["open_files"] or ()}
 
 
 def birth_time(path: Path) -> int:

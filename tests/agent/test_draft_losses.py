@@ -52,8 +52,8 @@ async def lands(agent, server, project, text):
     ("text", "result"),
     [
         ("mkdir old; mv a.csv old/; echo 4 >> old/a.csv", {"old/a.csv": "1,2,3\n4\n"}),
-        ("mkdir -p dist/x; mv a.csv dist/x/b; echo 1 > dist/c", {"dist/x/b": "1,2,3\n"}),
-        ("mv a.csv b.bak; echo x > c.bak", {"b.bak": "1,2,3\n"}),
+        ("mkdir -p dist/x; mv a.csv dist/x/b", {"dist/x/b": "1,2,3\n"}),
+        ("mv a.csv b.bak", {"b.bak": "1,2,3\n"}),
         ("cp -p a.csv a.bak; echo new > a.csv", {"a.bak": "1,2,3\n", "a.csv": "new\n"}),
         ("rm a.csv", {}),
     ],
@@ -79,24 +79,15 @@ async def test_a_folders_mode_lands(agent, server, project):
     assert (modes["old"], modes["new"]) == (0o40700, 0o40750)
 
 
-async def test_ignored_files_that_exist_are_edited_and_by_products_are_named(
-    agent, server, project
-):
-    project[".gitignore"] = "*.cfg\n*.log\nvendor/\n"
-    project["my.cfg"], project["vendor/kept.go"], project["vendor/other.go"] = "a\n", "a\n", "a\n"
+async def test_a_tracked_file_in_an_ignored_folder_is_part_of_the_work(agent, server, project):
+    project[".gitignore"] = "vendor/\n"
+    project["vendor/kept.go"], project["vendor/other.go"] = "a\n", "a\n"
     subprocess.run(
         "git init -q; git add -f vendor/kept.go", shell=True, cwd=project.root, check=True
     )
-    landed, _ = await lands(
-        agent, server, project, "sed -i.log s/a/b/ my.cfg; echo c | tee vendor/* x.log"
-    )
-    assert landed == {
-        "my.cfg": "b\n",
-        "my.cfg.log": "a\n",
-        "vendor/kept.go": "c\n",
-        "vendor/other.go": "a\n",
-    }
-    assert "not part of the draft: vendor, x.log." in agent.notices
+    agent.answers = [Decision(True), Decision(False)]
+    landed, _ = await lands(agent, server, project, "echo c | tee vendor/*")
+    assert landed == {"vendor/kept.go": "c\n", "vendor/other.go": "a\n"}
 
 
 @pytest.mark.parametrize(
@@ -252,4 +243,4 @@ def test_a_released_draft_is_upgraded_whole(project, tmp_path):
     project["calc.py"] = next((folder / "bases").iterdir()).read_bytes()
     opened = Draft(ScratchView(Workspace(project.root), folder))
     assert not opened.catch_up() and opened.changed_names() == ["calc.py", "docs/new.txt"]
-    assert json.loads((folder / "draft.json").read_text())["version"] == 2
+    assert json.loads((folder / "draft.json").read_text())["version"] == 3

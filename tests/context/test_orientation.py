@@ -129,6 +129,13 @@ async def test_a_skill_is_listed_and_loaded_on_demand(agent, server, project, ho
     assert "THE FORM" in server.sent() and "hunter2" not in server.sent()
 
 
+async def test_a_skill_may_have_a_space_in_its_name(agent, server, project):
+    project[".claude/skills/Code review/SKILL.md"] = "---\ndescription: Reviews\n---\nREAD IT"
+    server.play(read("skill:code-review"))
+    await agent.do()
+    assert "skill:code-review: Reviews" in server.sent(0) and "READ IT" in server.sent(1)
+
+
 @pytest.mark.parametrize(
     ("task", "shown", "hidden"),
     [

@@ -124,7 +124,16 @@ async def test_an_mlx_model_that_another_client_loaded_keeps_its_window(
     placed(17 * 10**9, 17 * 10**9, 4096)
     for _ in range(2):
         await agent.do()
-    assert windows_of(server) == [65536, 65536] and not agent.notices
+    assert windows_of(server) == [32768, 32768] and "MLX keeps up to 8 GiB" in agent.notices
+
+
+async def test_a_large_mac_has_room_for_the_cache_of_mlx(agent, server, machine, placed):
+    machine(ram=48, mac=True, info=MLX_27B, details={"format": "safetensors"})
+    placed(17 * 10**9, 17 * 10**9, 4096)
+    await agent.do()
+    info, [window] = agent.session.model.info, windows_of(server)
+    held = info.size + info.cache_bytes_per_token * window + 8 * 2**30
+    assert window > 32768 and held <= hardware.on_gpu() and not agent.notices
 
 
 async def test_a_gpu_that_was_not_found_and_a_server_s_limit_are_learnt(

@@ -44,5 +44,7 @@ def test_a_moved_project_is_undone_but_for_the_users_save(stored, project):
 
 def test_a_draft_knows_its_work_its_by_products_and_its_obstacles(stored, project):
     draft = Draft(ScratchView(Workspace(project.root), stored / "draft"))
-    assert not draft.catch_up() and draft.changed_names() == ["copy", "its.txt", "kept.tmp"]
+    assert not draft.catch_up()
+    assert [change.path for change in draft.changes()] == ["copy", "its.txt", "kept.tmp"]
+    assert [extra.name for extra in draft.extras()] == ["other.tmp"]
     assert (draft.left_out(), list(draft.obstacles())) == (["other.tmp"], ["copy"])

@@ -3,12 +3,14 @@
 import json
 import os
 import shutil
+import socket
 import sys
 import time
 
 import pytest
 
 from tests.sealing import SEALS
+from workbench import system
 from workbench.problem import Problem
 from workbench.sandbox import bubblewrap, copied, seal, seatbelt
 from workbench.sandbox.views import ScratchView
@@ -149,13 +151,15 @@ async def test_what_macos_would_be_told(seals, project, user, tmp_path, monkeypa
     monkeypatch.setattr(seal.Seal, "probe", lambda _: mac)
     project["a"], one = "old", seals()
     async with one.scratch() as view:
-        said = (await one.run(view, "echo new > a; echo $HOME $TMPDIR")).output.digest()
+        said = (await one.run(view, "echo new > a; echo $HOME $TMPDIR; env")).output.digest()
         assert (view.locate("a").read_text(), project["a"]) == ("new\n", "old")
-    assert str(user) not in said and len(said.split()[1]) < 50
+    assert str(user) not in said.partition("\n")[0] and len(said.split()[1]) < 50
+    assert "GIT_CONFIG_NOSYSTEM=1" in said and "-Djava.net.preferIPv4Stack=true" in said
     told = (tmp_path / "told").read_text().split("\0")
     profile = told[told.index("-p") + 1]
     assert profile.count("(") == profile.count(")") and str(tmp_path) not in profile
     assert '(deny network-outbound (remote ip "localhost:11434"))' in profile
+    assert profile.index("(deny process-info*)") < profile.index("(allow signal process-info*")
 
     def first_rule(path):
         name = next(word for word in told if word.endswith(f"={path}")).partition("=")[0]
@@ -163,3 +167,17 @@ async def test_what_macos_would_be_told(seals, project, user, tmp_path, monkeypa
 
     assert first_rule(project.root).startswith("(deny file-read-data")
     assert first_rule(view.inside).startswith("(allow file-read-data file-read-xattr file-write*")
+
+
+def test_a_port_in_use_is_found_without_netstat():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        assert seatbelt._is_taken(port)
+    assert not seatbelt._is_taken(port)
+
+
+def test_a_python_without_copy_file_range_copies(tmp_path, monkeypatch):
+    monkeypatch.delattr("os.copy_file_range", raising=False)
+    (tmp_path / "a").write_text("content")
+    system.clone(str(tmp_path / "a"), str(tmp_path / "b"))
+    assert (tmp_path / "b").read_text() == "content"

@@ -1,5 +1,6 @@
 """Reading git, committing, and reviewing a branch."""
 
+import json
 import os
 import subprocess
 
@@ -148,3 +149,75 @@ def test_the_state_of_a_subfolder_is_told_in_its_own_paths(project, git):
     git("checkout", "-qb", "glazing")
     git("add", "sub")
     assert state(project.root / "sub") == GitState("glazing", [("A", "a.txt")])
+
+
+@pytest.mark.parametrize("resolution", ["both\n", "ours\n"])
+async def test_a_commit_ends_a_merge(agent, server, project, git, resolution):
+    git("checkout", "-qb", "side")
+    project["kiln.txt"] = "theirs\n"
+    git("commit", "-qam", "Theirs")
+    git("checkout", "-q", "-")
+    project["kiln.txt"] = "ours\n"
+    git("commit", "-qam", "Ours")
+    subprocess.run(["git", "merge", "side"], cwd=project.root, capture_output=True, check=False)
+    project["mine.txt"] = "not for this commit\n"
+    server.play(command(f"printf '{resolution}' > kiln.txt; git add kiln.txt; echo 1 > new.txt"))
+    await agent.do()
+    await agent.session.changes.commit("Merge")
+    assert len(git("log", "-1", "--format=%p").split()) == 2
+    assert git("status", "--short") == "?? mine.txt\n" and git("show", ":kiln.txt") == resolution
+
+
+@pytest.mark.parametrize("ignored", [".env\n", ""])
+async def test_commit_all_takes_a_staged_removal(agent, project, git, ignored):
+    project[".env"] = "A=1\n"
+    git("add", ".env")
+    git("commit", "-qm", "By mistake")
+    git("rm", "-q", "--cached", ".env")
+    project[".gitignore"] = ignored
+    await (await agent.open()).changes.commit("Untrack", everything=True)
+    assert ".env" not in git("ls-files") + git("ls-tree", "HEAD") and ".env" in project
+
+
+async def test_a_refused_commit_leaves_the_index(agent, server, project, git):
+    project[".git/hooks/pre-commit"] = "#!/bin/sh\nexit 1\n"
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    project["kiln.txt"] = "staged\n"
+    git("add", "kiln.txt")
+    server.play(command("echo later | tee kiln.txt new.txt"))
+    await agent.do()
+    await agent.session.changes.commit("No")
+    assert git("status", "--short") == "MM kiln.txt\n?? new.txt\n"
+
+
+async def test_a_submodule_is_named_by_commit_and_review(agent, server, project, git):
+    project["lib/f.txt"] = "1\n"
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Inner"]):
+        git("-C", "lib", "-c", "user.name=A", "-c", "user.email=a@example.test", *words)
+    git("add", "lib")
+    git("commit", "-qm", "Lib")
+    server.play(command("echo 2 > lib/f.txt"))
+    await agent.do()
+    changes = agent.session.changes
+    with pytest.raises(Problem, match=r"another repository: lib/f\.txt"):
+        await changes.prepare_review("")
+    project["kiln.txt"] = "mine\n"
+    with pytest.raises(Problem, match=r"another repository: lib/f\.txt"):
+        await changes.commit("Fix f")
+    server.play('{"findings": []}')
+    await changes.review(await changes.prepare_review(""))
+    assert "Not read, since they belong to another repository: lib/f.txt" in agent.notices
+    await changes.commit("Mine", everything=True)
+    assert "lib/f.txt" in agent.reviews[-1].proposal.warnings[0]
+
+
+async def test_a_review_reads_long_lines_and_names_what_it_does_not(agent, server, project, git):
+    cells = [{"cell_type": "code", "metadata": {}, "source": [f"step({n})"]} for n in range(30)]
+    project["n.ipynb"] = json.dumps({"cells": cells, "metadata": {}, "nbformat": 4})
+    project["a.sql"], project["b.json"] = "x " * 600 + "DROP TABLE", "1," * 5000
+    project["c.bin"] = b"\0"
+    server.play(*['{"findings": []}'] * 4)
+    changes = (await agent.open()).changes
+    await changes.review(await changes.prepare_review(""))
+    assert "step(29)" in str(server.chats) and "DROP TABLE" in str(server.chats)
+    assert "longest lines of b.json" in agent.notices and "no text: c.bin" in agent.notices

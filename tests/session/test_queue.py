@@ -344,3 +344,32 @@ async def test_the_attempt_that_passes_most_tests_wins_and_then_the_smallest(
     assert server.chats[0]["options"] != server.chats[-1]["options"]
     await queue.review("1.2")
     assert (project["calc.py"], states(project)) == (wordy, [])
+
+
+@pytest.mark.parametrize("more", ["", "; echo n > n.txt", "; sed -i.b s/6/six/ a.txt; rm *.b"])
+async def test_a_look_costs_a_task_none_of_the_changes_that_it_shares(agent, server, project, more):
+    project["a.txt"], both = LINES, "sed -i.b s/2/two/ a.txt; rm *.b"
+    server.play(command(both), "Done.", command(both + more), "Done.")
+    queue = await worked(agent, "One.", "Two.")
+    assert (await queue.review("1")).landed
+    agent.answers = [Decision(False)]
+    await queue.review("2")
+    agent.answers = []
+    await agent.session.changes.undo(await queue.landing_of("1"))
+    assert (await queue.review("2")).landed
+    assert "two" in project["a.txt"] and ("six" in project["a.txt"]) == ("six" in more)
+
+
+async def test_a_task_that_lost_a_change_is_not_ready(agent, server, project):
+    project["a.txt"] = LINES
+    server.play(
+        *(command("sed -i.b s/2/A/ a.txt; rm *.b"), "Done."),
+        *(command("sed -i.b s/2/B/ a.txt; rm *.b; echo n > n.txt"), "Done."),
+    )
+    queue = await worked(agent, "One.", "Two.")
+    assert (await queue.review("1")).landed and (await queue.review("2")).sent_back
+    await worked(agent)
+    row = (await queue.rows())[0]
+    assert row.status == "failed" and "a.txt lost a conflict" in row.details
+    await agent.session.changes.undo(await queue.landing_of("1"))
+    assert (await queue.review("2")).landed and project["a.txt"] == LINES.replace("2", "B")

@@ -2,8 +2,13 @@
 
 import random
 
-from tests.calls import call, command, finish, read, write
+import pytest
+
+from tests.calls import call, command, edit, finish, read, write
 from workbench.shell.secrets import MASK, Masker, Secrets
+from workbench.workspace.paths import is_secret
+
+KEY = "sk-MADEUP9f8e7d6c5b4a39281706f5e4d3c2b1a0ffeeddcc"
 
 
 def test_a_stream_is_masked_however_it_is_split():
@@ -70,3 +75,74 @@ async def test_a_secret_file_that_the_user_lets_the_model_read_is_shown(agent, s
     server.play(read(".env"), finish())
     await agent.do()
     assert len(agent.reviews) == 1 and "MadeUp-2222" in agent.results[0].output
+
+
+@pytest.mark.parametrize(
+    ("setting", "line"),
+    [
+        ("AUTH_URL=http://localhost:3000", 'API = "http://localhost:3000/api"'),
+        ("TOKEN_HASH=sha256", "digest = hashlib.sha256(data)"),
+        ("PARTITION_KEY=customerId", 'name = order["customerId"]'),
+    ],
+)
+async def test_what_stands_in_an_ordinary_file_is_no_secret(agent, server, project, setting, line):
+    project[".env"], project["a.py"] = f"{setting}\n", f"{line}\n"
+    server.play(read("a.py") + command("cat a.py"), edit("a.py", line, f"{line}  # seen"))
+    await agent.do()
+    assert all(line in result.output for result in agent.results[:2])
+    assert project["a.py"] == f"{line}  # seen\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [write("a.txt", f"{MASK}\n"), command(f"echo '{MASK}' > a.txt"), write(f"{MASK}.txt", "1\n")],
+)
+async def test_the_mask_never_lands_however_often_it_is_sent(agent, server, project, reply):
+    server.play(reply, reply)
+    await agent.do()
+    assert agent.states == ["failed"] * 2 and not project.state()
+
+
+async def test_no_event_holds_a_known_key(agent, server, project, home):
+    project[".env"] = f"API_KEY={KEY}\n"
+    server.play(command(f"echo {KEY} > a.txt"), write("b.txt", KEY), finish(f"It is {KEY}."))
+    server.letters_per_token = 1000
+    ending = await agent.do()
+    journals = "".join(path.read_text() for path in home.rglob("*.jsonl"))
+    assert KEY not in f"{ending}{agent.events}{journals}" and project["a.txt"] == f"{KEY}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("app/.pgpass", "localhost:5432:shop:me:MADEUPb2pw\n"),
+        (
+            "app/secrets.yml",
+            "tokens:\n  - MADEUP-one\n  - 'MADEUP-two'\nmore: [MADEUP3, MADEUP4]\n",
+        ),
+        ("app/secrets.yaml", "env:\n  - name: DB_PASSWORD\n    value: MADEUP-five\n"),
+        ("app/secrets.json", '{"keys": [\n  "MADEUP-six",\n  "MADEUP-seven"\n]}'),
+        (".env", f"API_KEY={KEY}\n"),
+    ],
+)
+def test_the_values_of_a_secret_file_are_known_in_any_layout(project, name, text):
+    project[name], project[".git/HEAD"], project["app/a.py"] = text, "", ""
+    secrets = Secrets(project.root / "app")
+    secrets.refresh()
+    assert "MADEUP" not in Masker(secrets.known).feed(text, final=True)
+
+
+def test_the_ends_of_a_shortened_key_are_hidden(project):
+    project[".env"] = f"API_KEY={KEY}\n"
+    secrets = Secrets(project.root)
+    secrets.refresh()
+    shown = secrets.masked(f"assert '{KEY[:12]}...{KEY[-13:]}' == ''")
+    assert shown == f"assert 'sk-M{MASK}...{MASK}c' == ''"
+
+
+def test_secret_files_are_known_under_their_usual_names():
+    secret = """.env-prod .env~ .env.local.bak .env_staging .dev.vars terraform.tfstate.backup
+        a/id_rsa.old #.env# server.key.orig prod.tfvars.json .kube/config secrets.prod.yaml"""
+    plain = """.env.example .env-sample .env.local.example .dev.vars.example environment.py
+        id_rsa.pub keys.py secrets.py credentials.go env.d.ts .environment/a.py"""
+    assert [name for name in (secret + " " + plain).split() if is_secret(name)] == secret.split()

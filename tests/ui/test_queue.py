@@ -41,8 +41,8 @@ async def test_tasks_are_queued_answered_landed_and_undone(screen, server, proje
         await app.send("/queue")
         await app.shows("landed    Fix calc.py")
         await app.press("down", "enter")
-        await app.shows("Yes, undo it")
-        await app.press("down", "enter")
+        await app.shows("[x] calc.py")
+        await app.press("enter")
         await app.shows("Restored 1 file")
         assert project["calc.py"] == BROKEN
 

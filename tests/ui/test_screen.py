@@ -6,7 +6,7 @@ import threading
 import pytest
 from textual import events
 
-from tests.calls import edit, read, write
+from tests.calls import command, edit, read, write
 from tests.conftest import until
 from tests.stand_in import Installed, Reply
 from workbench.ui import themes
@@ -127,6 +127,9 @@ async def test_undo_redo_diff_and_revert(screen, server, project):
         await approve(user, server, edit("a.txt", "old", "new"), "+ new")
         for line, text in (("/undo", "old\n"), ("/redo", "new\n")):
             await user.send(line)
+            if line == "/undo":
+                await user.shows("[x] a.txt")
+                await user.press("enter")
             await until(lambda text=text: project["a.txt"] == text)
         await user.send("/diff")
         await user.shows("- old")
@@ -150,10 +153,26 @@ async def test_the_files_pane_follows_an_edit_by_hand(screen, server, project):
 async def test_a_line_typed_during_an_undo_waits_for_it(screen, server, project):
     async with screen() as user:
         await approve(user, server, write("a.txt", "1\n"), "Create a.txt")
-        for line in ("/undo", "/redo", "/undo"):
+        for line in ("/undo", "/redo"):
             user.panes.prompt.post_message(user.panes.prompt.Sent(line))
-        await until(lambda: user.text.count("1 file: a.txt") == 3, lambda: user.text)
-    assert not project.state()
+        await user.shows("[x] a.txt")
+        await user.press("enter")
+        await until(lambda: user.text.count("1 file: a.txt") == 2, lambda: user.text)
+    assert project["a.txt"] == "1\n"
+
+
+async def test_undo_keeps_the_files_that_are_unticked(screen, server, project):
+    async with screen() as user:
+        await approve(user, server, command("touch a '[b]c' d"), "touch a")
+        await user.send("/undo")
+        await user.shows("[x] [b]c")
+        await user.press("space")
+        await user.shows("[ ] [b]c")
+        await user.press("enter")
+        await user.shows("Kept, as you chose: [b]c.")
+        assert list(project.state()) == ["[b]c"]
+        await user.send("/redo d")
+        await until(lambda: sorted(project.state()) == ["[b]c", "d"])
 
 
 async def test_retry_takes_back_the_last_turn_and_its_files(screen, server, project):

@@ -1,14 +1,16 @@
 """What undo knows of a command: ignored files, background jobs, and the user's saves meanwhile."""
 
 import asyncio
+import os
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
 
 import pytest
 
-from tests.calls import call, command, edit, write
-from tests.conftest import until
+from tests.calls import call, command, edit, read, write
+from tests.conftest import WORKBENCH, until
 from workbench import events
 from workbench.review.permissions import Decision
 from workbench.session.launch import Launch
@@ -18,7 +20,6 @@ from workbench.workspace import changes
 
 PYTHON = f"{sys.executable} -S"
 WAIT = "until [ -e ../go ]; do sleep 0.03; done"
-counts_writes = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc/PID/io")
 
 
 async def test_ignored_files_come_back_but_stay_out_of_the_conversation(agent, server, project):
@@ -51,7 +52,7 @@ async def test_what_has_no_copy_is_named(agent, server, project, monkeypatch):
     assert "too large to copy: huge.txt, model.bin." in agent.notices
     await agent.session.changes.undo()
     assert project[".env"] == "A=1\n" and "Left model.bin alone" in agent.notices
-    assert "too many: dist/, node_modules/, pictures/." in agent.notices
+    assert agent.notices.count("no copy of dist/, node_modules/,") == 2
 
 
 @pytest.mark.parametrize(
@@ -94,77 +95,120 @@ async def test_a_tree_too_large_to_copy_is_recorded_in_part(agent, server, proje
     server.play(command("rm data/1; echo x > src/a"))
     await agent.do()
     await agent.session.changes.undo()
-    assert project.state() == before and "too many: data/." in agent.notices
+    assert project.state() == before and "no copy of data/," in agent.notices
 
 
-@counts_writes
-async def test_a_save_in_the_same_instant_is_told_by_its_size(agent, server, project):
-    project["its"], project["mine"] = "old\n", "old\n"
-    project["s.sh"] = f"echo new > its; touch ../ready; {WAIT}"
-    server.play(command("sh s.sh"))
-    task = asyncio.create_task(agent.do())
-    await until(lambda: "../ready" in project)
-    project["mine"], project["../go"] = "saved by me\n", ""
-    await task
-    await agent.session.changes.undo()
-    assert (project["its"], project["mine"]) == ("old\n", "saved by me\n")
-
-
-@counts_writes
 @pytest.mark.parametrize(
-    "meanwhile",
+    ("text", "folder"),
     [
-        WAIT,
-        f"cat mine.txt; {WAIT}",
-        "until [ -e ../go ]; do echo line >> build.log; sleep 0.03; done",
-        f"{PYTHON} -c 'import os\nwhile not os.path.exists(\"../go\"): pass'",
+        ("find pictures -name '[12]' -delete", "pictures"),
+        ("sh -c 'echo more >> pictures/1'", "pictures"),
+        ("grep -rl mine vendor | xargs sed -i.b s/mine/new/", "vendor"),
+        ("sh -c 'rm -r lib'", "lib/.git"),
     ],
 )
-async def test_a_save_during_a_command_is_kept_unless_asked_for(agent, server, project, meanwhile):
-    project["mine.txt"], project["its.txt"] = "old\n", "old\n"
-    before = project.state()
-    server.play(command(f"echo new > its.txt; touch ../ready; {meanwhile}"))
-    task = asyncio.create_task(agent.do())
-    await until(lambda: "../ready" in project)
-    project["mine.txt"], project["notes/new.txt"], project["../go"] = "mine\n", "mine too\n", ""
-    await task
-    await agent.session.changes.undo()
-    assert {name: project[name] for name in project.state() if name != "notes"} == {
-        "its.txt": "old\n",
-        "mine.txt": "mine\n",
-        "notes/new.txt": "mine too\n",
-    }
-    assert "while a command ran: mine.txt, notes/new.txt." in agent.notices
-    await agent.session.changes.undo_the_rest()
-    assert project.state() == before
-
-
-@counts_writes
-async def test_a_save_is_kept_in_a_file_that_the_task_changes_too(agent, server, project):
-    project["a"], project["b"] = "1\n2\n3\n", "old\n"
-    server.play(edit("a", "1", "one") + command(f"touch ../ready; {WAIT}; sed -i s/$/!/ b"))
-    task = asyncio.create_task(agent.do())
-    await until(lambda: "../ready" in project)
-    project["a"], project["b"] = "one\n2\nmine\n", "mine\n"
-    await until(lambda: agent.session._conversation.job.real.recorder._recording._saved)
-    project["../go"] = ""
-    await task
-    await agent.session.changes.undo()
-    assert (project["a"], project["b"]) == ("1\n2\nmine\n", "mine!\n")
-
-
-@counts_writes
-async def test_a_program_that_names_no_file_is_undone_unasked(agent, server, project):
-    project["gen.py"] = (
-        "import os, time\ntime.sleep(0.2)\nprint('working', flush=True)\nos.remove('gone')\n"
-        "os.rename('old', 'new')\nopen('a', 'w').write('two')\nopen('b', 'w').write('new')\n"
-    )
-    project["a"], project["gone"], project["old"] = "one", "x", "y"
-    before = project.state()
-    server.play(command(f"{PYTHON} gen.py; sleep 0.4"))
+async def test_a_loss_without_a_copy_is_named_at_once_and_at_the_undo(
+    agent, server, project, monkeypatch, text, folder
+):
+    monkeypatch.setattr(survey, "MAX_IGNORED_FILES", 4)
+    project[".gitignore"], project["vendor/conf/a"] = "pictures/\nvendor/\n", "mine\n"
+    project["lib/.git/HEAD"], project[".git/HEAD"] = "ref\n", "ref\n"
+    for number in range(5):
+        project[f"pictures/{number}"] = "x"
+    server.play(command("sh -c 'cat pictures/1; echo > .git/index'") + command(text))
     await agent.do()
+    assert agent.notices.count("no copy") == 1
     await agent.session.changes.undo()
+    assert agent.notices.count(f"no copy of {folder}/,") == 2
+
+
+@pytest.mark.parametrize("text", ["mv pkg lib", "mkdir a; mv pkg a/b", "sh -c 'mv pictures old'"])
+async def test_a_moved_folder_goes_back_with_what_has_no_copy(
+    agent, server, project, monkeypatch, text
+):
+    monkeypatch.setattr(survey, "MAX_IGNORED_FILES", 4)
+    project[".gitignore"] = "pictures/\n"
+    for name in ("a.py", "in/b.py", "__pycache__/a.pyc", "in/.git/HEAD", "node_modules/m/i.js"):
+        project[f"pkg/{name}"] = name
+    for number in range(5):
+        project[f"pictures/{number}"] = "x"
+    before = project.state()
+    server.play(command(text))
+    await agent.do()
+    after = project.state()
+    await agent.session.changes.undo()
+    assert project.state() == before != after and "no copy" not in agent.notices
+    await agent.session.changes.redo()
+    assert project.state() == after
+
+
+async def test_all_that_changed_in_a_slow_command_is_listed_and_a_file_can_be_kept(
+    agent, server, project
+):
+    project["mine.txt"], project["its.txt"], project["gone"] = "old\n", "old\n", "x\n"
+    before = project.state()
+    project["../s.sh"] = f"echo new > its.txt; rm gone; touch made ../ready; {WAIT}"
+    server.play(command("sh ../s.sh"))
+    task = asyncio.create_task(agent.do())
+    await until(lambda: "../ready" in project)
+    project["mine.txt"], project["../go"] = "mine\n", ""
+    await task
+    changes, after = agent.session.changes, project.state()
+    assert (await changes.preview_undo()).listing() == [
+        ("gone", "restore", True),
+        ("its.txt", "restore", True),
+        ("made", "remove", True),
+        ("mine.txt", "restore", True),
+    ]
+    assert project.state() == after
+    await changes.undo(choices={"mine.txt": False})
+    assert project.state() == before | {"mine.txt": after["mine.txt"]}
+    await changes.undo_the_rest()
     assert project.state() == before
+
+
+def test_redo_gives_back_one_file_and_then_the_rest(server, project, cli):
+    project["a"], project["d/b c"] = "old\n", "old\n"
+    server.play(command("echo new | tee a 'd/b c' made"))
+    cli("run", "Go.", "--approve", "all")
+    after = project.state()
+    assert cli("undo").stdout == "Restored 2 files: a, d/b c\nRemoved 1 file: made\n"
+    assert cli("redo", "./d/b c").stdout == "Restored 1 file: d/b c\n"
+    assert (project["a"], project["d/b c"]) == ("old\n", "new\n")
+    refused = cli("redo", "d/b c")
+    assert refused.returncode == 1 and "did not take back d/b c" in refused.stderr
+    cli("redo", str(project.root))
+    assert project.state() == after
+
+
+@pytest.mark.parametrize(
+    ("typed", "result"), [("\n", "old old"), ("n\n", "new new"), ("2 9\ny\n", "old new")]
+)
+def test_at_a_terminal_undo_shows_its_list_first(server, project, cli, typed, result):
+    project["a"] = project["b"] = "old"
+    server.play(command("printf new | tee a b"))
+    cli("run", "Go.", "--approve", "all")
+    ours, theirs = os.openpty()
+    ends = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen([*WORKBENCH, "undo"], cwd=project.root, **ends):
+        for line in typed.splitlines(True):
+            shown = b""
+            while b"untick]" not in shown:
+                shown += os.read(ours, 4096)
+            assert b"1  [x]  restore  a" in shown and project["a"] == "new"
+            os.write(ours, line.encode())
+    os.close(ours), os.close(theirs)
+    assert f"{project['a']} {project['b']}" == result
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+async def test_my_edit_of_a_utf16_file_stays(agent, server, project, encoding):
+    project["a.ps1"] = "\ufeff1\n2\nਊ\n4\n".encode(encoding)
+    server.play(read("a.ps1") + edit("a.ps1", "2", "two"))
+    await agent.do()
+    project["a.ps1"] = "\ufeff1\ntwo\nਊ\n4\nmine\n".encode(encoding)
+    await agent.session.changes.undo()
+    assert (project.root / "a.ps1").read_text("utf-16") == "1\n2\nਊ\n4\nmine\n"
 
 
 @pytest.mark.parametrize("ends", ["", "; sleep 100"])

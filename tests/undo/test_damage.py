@@ -15,18 +15,10 @@ from tests.undo import write_file
 from workbench import storage
 from workbench.problem import Problem
 from workbench.session import journal
-from workbench.shell.activity import Spell
 from workbench.undo import reverting, schema, writes
 from workbench.undo.checkpoints import Checkpoints
 from workbench.undo.recording import Author, Recording
 from workbench.workspace.paths import Workspace
-
-
-def author(task, call):
-    """It stands for a command that was writing all the while."""
-    made = Author(task, call, "touch a b c d; make")
-    made.activity.busy = made.activity.writing = [Spell(0, 2**63)]
-    return made
 
 
 def damage(path, at):
@@ -52,7 +44,7 @@ def test_no_damaged_byte_of_the_checkpoints_crashes_or_restores_a_wrong_text(pro
     for name in names:
         project[name] = f"old {name}"
     for name in names:
-        recording = Recording(workspace, note, [author("task", name)])
+        recording = Recording(workspace, note, Author("task", name, "make"))
         recording.begin()
         project[name] = f"new {name}"
         recording.end()
@@ -74,7 +66,10 @@ def test_no_damaged_byte_of_the_checkpoints_crashes_or_restores_a_wrong_text(pro
         assert all(project[name] in (f"old {name}", f"new {name}") for name in names)
         restored += sum(project[name] == f"old {name}" for name in names)
         # Later work is recorded as ever.
-        before, recording = project.state(), Recording(workspace, note, [author("later", "call")])
+        before, recording = (
+            project.state(),
+            Recording(workspace, note, Author("later", "call", "make")),
+        )
         recording.begin()
         write_file(workspace, "later", "call", "d", None, b"d")
         recording.end()

@@ -8,6 +8,9 @@ from contextlib import suppress
 
 import pytest
 
+from tests.agent.test_drafts import draft
+from tests.calls import command, finish, write
+from tests.databases import Database, rows_of, sql
 from tests.sealing import needs_a_seal
 from tests.undo import write_file
 from tests.undo.test_atomic import before_each_rename
@@ -20,7 +23,6 @@ from workbench.sandbox.damaged_files import CommandExit
 from workbench.sandbox.draft import Draft
 from workbench.sandbox.seal import Seal
 from workbench.sandbox.views import remove_tree
-from workbench.shell.activity import Activity
 from workbench.undo import reverting, writes
 from workbench.undo.recording import Author, Recording
 from workbench.workspace import textfile
@@ -38,6 +40,9 @@ COMMANDS = [
     "chmod +x {one}",
     "rm -r {one}; ln -s {other} {one}",
     "mkdir -p e; mv {one} e/",
+    "mv d g",
+    "mv g d",
+    "mkdir -p g; mv d e g/",
 ]
 
 
@@ -120,11 +125,9 @@ class World:
         if kind == "command":
             words = self.command()
             note = storage.running_folder(root) / "x"
-            recording = Recording(self.workspace, note, [author := Author(task, task, words)])
+            recording = Recording(self.workspace, note, Author(task, task, words))
             recording.begin()
-            author.activity = Activity()
-            with subprocess.Popen(f"exec 2>&-; {words}", shell=True, cwd=root) as shell:
-                author.activity.follow(shell.pid)
+            subprocess.run(f"exec 2>&-; {words}", shell=True, cwd=root, check=False)
             recording.end()
 
     def undoes(self):
@@ -202,11 +205,11 @@ class Drafting:
         self.was_overruled |= bool(draft.catch_up())
         if draft.obstacles():
             return
-        files, lines, changes = world.files(), world.lines(), draft.with_folders(draft.changes())
-        named = tuple(f"{name}/" for name in draft.left_out())
-        for name, (_, data) in files_in(draft.view).items():
-            if f"{name}/".startswith(named):  # A new ignored file may stay out, if it is named.
-                self.written -= set(data.decode().splitlines(True))
+        # The user says yes to each ignored file that they have not changed themselves.
+        extras = [extra for extra in draft.extras() if not extra.obstacle]
+        self.was_overruled |= len(extras) < len(draft.extras())
+        taken = draft.changes() + [change for extra in extras for change in extra.changes]
+        files, lines, changes = world.files(), world.lines(), draft.with_folders(taken)
         writer = writes.Writer(world.workspace, task, task)
         state = world.project.state()
         self.may_be_killed(lambda: writer.write_all(changes))
@@ -236,6 +239,25 @@ async def test_no_mix_of_drafts_kills_and_edits_loses_a_version(project, home, m
         else:
             drafting.lands(str(step))
     await drafting.seal.close()
+
+
+@needs_a_seal
+@pytest.mark.usefixtures("each_seal")
+@pytest.mark.parametrize("seed", range(SEEDS // 3))
+async def test_no_mix_of_drafts_loses_a_row_of_an_open_database(agent, server, project, seed):
+    chance, saved = random.Random(seed), 0
+    project[".gitignore"] = chance.choice(["app.db*\n", "app.db\n", ""])
+    with Database(project.root / "app.db", "wal" if seed % 2 == 0 else "delete") as app:
+        for step in range(4):
+            for _ in range(chance.randint(0, 2)):
+                app.insert(saved := saved + 1)
+            query = chance.choice(["SELECT * FROM t", "DELETE FROM t", "INSERT INTO t VALUES (0)"])
+            server.play(command(sql("app.db", query)) + write(f"{step}.txt", "x\n") + finish())
+            session = agent.session or await agent.open()
+            session.review.permissions.approve = "all"
+            await draft(agent)
+        app.insert(saved := saved + 1)
+    assert rows_of(project.root / "app.db") == list(range(1, saved + 1))
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

@@ -91,10 +91,13 @@ class CallRun:
 
     @property
     def wrote_without_trouble(self) -> bool:
+        """A write that changes nothing is trouble, unless it only repeats one of this reply."""
+        written = {call.subject for call, result in self.results if not result.unchanged}
         return all(
             self._job.kind_of(call.tool) == "write"
             and result.ok
-            and not (result.warned or result.unchanged)
+            and not result.warned
+            and call.subject in written
             for call, result in self.results
         )
 

@@ -20,7 +20,6 @@ from workbench.edits.placeholders import placeholder
 from workbench.events import Reply
 from workbench.problem import Problem
 from workbench.review.proposals import Edit
-from workbench.shell.secrets import MASK
 from workbench.tools.tool import Result, ToolAccess, version
 from workbench.verify import lost_definitions
 from workbench.workspace import textfile
@@ -35,13 +34,6 @@ async def checked(job: Job, edit: Edit, call: Call, access: ToolAccess) -> Edit 
     """The edit with its warnings, or the failed result that sends it back."""
     history, name, is_rewrite = job.timeline.history, edit.path, "content" in call.arguments
     old, new = textfile.plain(edit.before or ""), textfile.plain(edit.after)
-    if new.count(MASK) > old.count(MASK) and (
-        job.timeline.secrets.masked(old) != old or job.send_backs.claim(("mask", name))
-    ):
-        raise Problem(
-            f"{name} was not changed. {MASK} stands for a value that you are not shown. Leave "
-            "such lines alone with replace_in_file, or read the value from the environment."
-        )
     is_on = job.context.model.profile.uses("checks")
     if is_on and is_rewrite and old:
         unseen = await asyncio.to_thread(unseen_lines.replaced, history, edit)

@@ -122,21 +122,21 @@ async def conclude(job: Job, model_can_go_on: bool = True) -> Conclusion:
             return Conclusion("go on", words)
         if work.obstacles and model_can_go_on and job.send_backs.claim(work.obstacles):
             return Conclusion("go on", f"Your work cannot land yet. {work.obstacles}")
-        if not (verdict := await checks.verdict_on(job, work)):
-            if work.obstacles:
-                return Conclusion("failed", f"Nothing landed. {work.obstacles}")
-            return Conclusion("finished")
-        if model_can_go_on and (words := await _what_the_checks_saw(job, work, verdict)):
-            return Conclusion("go on", words)
+        verdict = await checks.verdict_on(job, work)
+        if not verdict and work.obstacles:
+            return Conclusion("failed", f"Nothing landed. {work.obstacles}")
+        if verdict and model_can_go_on and (saw := await _what_the_checks_saw(job, work, verdict)):
+            return Conclusion("go on", saw)
         try:
-            delivery = await job.target.deliver(work, _standing(job, work, verdict))
+            standing = _standing(job, work, verdict) if verdict else "good"
+            delivery = await job.target.deliver(work, standing)
         except Stale as stale:
             changing = stale.name
             job.timeline.notify(
                 "A file changed during the review, so the draft is shown again.", "warning"
             )
             continue
-        return _after(job, work, verdict, delivery)
+        return _after(job, work, verdict, delivery) if verdict else Conclusion("finished")
     why = f"{changing} keeps changing, so nothing landed. Stop what writes to it."
     return Conclusion("failed", why)
 

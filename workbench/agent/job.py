@@ -92,7 +92,7 @@ class Job:
 
     def end(self, ending: TaskEnded) -> TaskEnded:
         """Tell of a task's end, once no other attempt will follow."""
-        self.timeline.emit(ending)
+        self.timeline.emit(ending := self.timeline.masked(ending))
         self.timeline.emit(self.context.use())
         return ending
 

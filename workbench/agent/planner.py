@@ -13,7 +13,8 @@ from workbench.dialects.spec import Call
 from workbench.edits.merging import merge
 from workbench.mcp import servers
 from workbench.problem import Problem, explain
-from workbench.review.proposals import Command, Edit, McpCall, Proposal
+from workbench.review.proposals import Command, Edit, McpCall, Move, Proposal
+from workbench.shell.secrets import MASK
 from workbench.tools.tool import Result, ToolAccess
 from workbench.undo import attributes
 from workbench.workspace import textfile
@@ -29,6 +30,11 @@ async def plan(job: Job, call: Call, access: ToolAccess) -> Result | Proposal:
     if job.planning:
         tool = plan_mode.permitted(tool, call)
     planned = await asyncio.to_thread(tool.plan, call.arguments, access)
+    if _brings_the_mask(planned):
+        raise Problem(
+            f"Nothing was done. {MASK} stands for a value that you are not shown. Leave such "
+            "lines alone with replace_in_file, or take the value from the environment."
+        )
     if isinstance(planned, Command):
         return job.target.as_it_would_run(planned)
     if isinstance(planned, Result) and isinstance(planned.offer, Command):
@@ -50,6 +56,18 @@ async def plan(job: Job, call: Call, access: ToolAccess) -> Result | Proposal:
     if call.warning:
         return replace(planned, warnings=(*planned.warnings, call.warning))
     return planned
+
+
+def _brings_the_mask(planned: Result | Proposal) -> bool:
+    mask = MASK.removesuffix("]")  # A pattern escapes the brackets.
+    match planned:
+        case Edit():
+            return planned.after.count(mask) > (planned.before or "").count(mask) or (
+                planned.before is None and mask in planned.path
+            )
+        case Command(command=text) | McpCall(arguments=text) | Move(to=text):
+            return mask in text
+    return False
 
 
 async def failing_part(job: Job, patch: list[Call], access: ToolAccess) -> tuple[str, str] | None:

@@ -1,9 +1,9 @@
 """Keeping undo's record while commands and background jobs run."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -11,57 +11,59 @@ from workbench import storage
 from workbench.agent.timeline import Timeline
 from workbench.events import FilesChanged, Waiting
 from workbench.problem import Problem
-from workbench.shell.activity import Activity
-from workbench.shell.guardian import Guardian
+from workbench.shell.processes import Process, Processes
 from workbench.threads import uninterrupted
+from workbench.undo import uncopied
 from workbench.undo.checkpoints import Checkpoints
-from workbench.undo.recording import Author, Recording
+from workbench.undo.recording import HEARTBEAT_SECONDS, Author, Recording
 from workbench.undo.survey import Survey
 from workbench.workspace.changes import Change
 from workbench.workspace.paths import Workspace
 
 T = TypeVar("T")
-_GLANCE_SECONDS = 0.3
-_REST_PER_GLANCE = 30  # In a large tree, glances may take only this share of the time.
 
 
 class Recorder:
     """One recording at a time. A job's is cut at each other step, which keeps steps in order."""
 
-    def __init__(self, workspace: Workspace, timeline: Timeline, guardian: Guardian) -> None:
-        self._workspace, self._timeline, self._guardian = workspace, timeline, guardian
-        self._jobs: list[Author] = []
+    def __init__(self, workspace: Workspace, timeline: Timeline, processes: Processes) -> None:
+        self._workspace, self._timeline, self._processes = workspace, timeline, processes
+        self._jobs: dict[Process, Author] = {}  # oldest first
         self._recording: Recording | None = None
         self._watching: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
+        self._told_of: set[str] = set()
 
     @asynccontextmanager
-    async def command(self, call_id: str, command: str) -> AsyncIterator[Activity | None]:
-        """Record a command, which must be started with the Activity."""
+    async def command(self, call_id: str, command: str) -> AsyncIterator[None]:
         history = self._timeline.history
         if not history.messages or history.ending:
-            yield None  # No task is under way, so undo has nothing to file the changes under.
+            yield  # No task is under way, so undo has nothing to file the changes under.
             return
         author = Author(history.task, call_id, command)
+        earlier = set(self._processes.background.values())
 
         async def begin() -> None:
-            await self._begin([author, *self._jobs], await self._end())
+            await self._begin(author, await self._end())
 
         async def end() -> None:
             last = await self._end()
-            if author.activity.is_running:
-                author.is_job = True
-                self._jobs.insert(0, author)
-            await self._begin(self._jobs, last)
+            self._jobs |= dict.fromkeys(set(self._processes.background.values()) - earlier, author)
+            await self._begin(self._newest_job(), last)
 
         self._timeline.emit(Waiting("recording the files, for undo"))
         async with self._turn:
             try:
                 await uninterrupted(begin())
-                author.activity = Activity()
-                yield author.activity
+                yield
             finally:  # An interrupted command may have changed files too.
                 await uninterrupted(end())
+
+    async def end_task(self) -> None:
+        """From here on, what changes beside the task's jobs may well be the user's own work."""
+        if not all(author.is_job for author in self._jobs.values()):
+            async with self.paused():
+                self._jobs = {job: replace(by, is_job=True) for job, by in self._jobs.items()}
 
     @asynccontextmanager
     async def paused(self) -> AsyncIterator[list[Change]]:
@@ -72,7 +74,7 @@ class Recorder:
             try:
                 yield ours
             finally:
-                await self._begin(self._jobs, last, {change.path for change in ours})
+                await self._begin(self._newest_job(), last, {change.path for change in ours})
                 await self.report_notes()
 
     async def close(self) -> None:
@@ -86,11 +88,17 @@ class Recorder:
             for note in await asyncio.to_thread(lambda: Checkpoints(root).take_notes()):
                 self._timeline.notify(note, "warning")
 
+    def _newest_job(self) -> Author | None:
+        self._jobs = {job: author for job, author in self._jobs.items() if job.running}
+        return next(reversed(self._jobs.values()), None)
+
     async def _begin(
-        self, authors: list[Author], last: Survey | None, ours: Collection[str] = ()
+        self, author: Author | None, last: Survey | None, ours: Collection[str] = ()
     ) -> None:
-        if authors:
-            self._recording = Recording(self._workspace, self._guardian.new_note(), [*authors])
+        if author:
+            self._recording = Recording(
+                self._workspace, self._processes.guardian.new_note(), author
+            )
             await self._or_warn(partial(self._recording.begin, last, ours))
             self._watching = asyncio.create_task(self._watch(self._recording))
 
@@ -100,24 +108,23 @@ class Recorder:
             return None
         if self._watching and self._watching is not asyncio.current_task():
             self._watching.cancel()
-        self._jobs = [job for job in self._jobs if job.activity.is_running]
-        for author, changes in await self._or_warn(recording.end) or ():
-            if changes:
-                self._timeline.emit(FilesChanged(author.call, "command", tuple(changes)))
+        changes, folders = await self._or_warn(recording.end) or ([], [])
+        if changes:
+            self._timeline.emit(FilesChanged(recording.author.call, "command", tuple(changes)))
+        # Each build changes its output, so once is enough to say so.
+        if news := [name for name in folders if name not in self._told_of]:
+            self._timeline.notify(uncopied.warning(news), "warning")
+            self._told_of |= await asyncio.to_thread(uncopied.generated, self._workspace.root, news)
         await self.report_notes()
         return recording.last
 
     async def _watch(self, recording: Recording) -> None:
-        """Glance at the tree now and then, and end the recording when its last job has ended."""
-        due = 0.0
-        while any(not author.activity.ended for author in recording.authors):
-            await asyncio.sleep(_GLANCE_SECONDS)
-            if (began := time.monotonic()) > due:
-                with suppress(Problem, OSError):  # The end of the recording reports it.
-                    await asyncio.to_thread(recording.glance)
-                due = began + (time.monotonic() - began) * _REST_PER_GLANCE
-        if recording.authors[0].is_job:
-            await self.close()
+        """A job's recording ends when no job is left."""
+        is_of_a_job = recording.author in self._jobs.values()
+        while not is_of_a_job or self._newest_job():
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            await asyncio.to_thread(recording.beat)
+        await self.close()
 
     async def _or_warn(self, work: Callable[[], T]) -> T | None:
         try:

@@ -1,26 +1,24 @@
 """The one way that an event enters a conversation."""
 
 from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.context.history import History
 from workbench.dialects.spec import Call
 from workbench.events import (
     Approved,
-    Attachment,
     CallState,
-    CommandEnded,
     Event,
     Journalled,
     Level,
     Listener,
     Notice,
     Nudge,
-    Shown,
     TodoList,
     ToolResult,
-    Trial,
     UserMessage,
     new_id,
 )
@@ -29,6 +27,10 @@ from workbench.tools.tool import Result
 from workbench.visible import encodable, one_line
 from workbench.workspace.paths import is_secret
 
+E = TypeVar("E", bound=Event)
+# These hold no text, but bytes or digests.
+_OPAQUE = {"changes", "images", "seen", "fingerprint"}
+
 
 class Timeline:
     def __init__(
@@ -36,37 +38,28 @@ class Timeline:
     ) -> None:
         self.secrets = secrets
         self.history = History()
-        self.tell = listener  # for what is not worth a place in the journal
-        self._record = record
+        self._listener, self._record = listener, record
 
     def emit(self, event: Event) -> None:
-        event = self._masked(event)
+        event = self.masked(event)
         if isinstance(event, Journalled):
             self.history.apply(event)
             self._record(event)
-        self.tell(event)
+        self._listener(event)
 
-    def _masked(self, event: Event) -> Event:
-        """A secret file that the user let the model read is shown as it is."""
-        masked = self.secrets.masked
+    def tell(self, event: Event) -> None:
+        """For what is not worth a place in the journal."""
+        self._listener(self.masked(event))
 
-        def attachment(given: Attachment) -> Attachment:
-            return replace(given, text=masked(given.text))
-
+    def masked(self, event: E) -> E:
+        """What the user chose to show stays: their words, and a secret file that they allowed."""
+        masked: Event = _masked(event, self.secrets.masked) if self.secrets.known else event
         match event:
             case ToolResult() if event.tool == "read_file" and any(map(is_secret, event.seen)):
-                return event
-            case ToolResult() | CommandEnded():
-                return replace(event, output=masked(event.output))
-            case Trial():
-                return replace(event, output=masked(event.output), summary=masked(event.summary))
-            case Nudge() | Notice():
-                return replace(event, text=masked(event.text))
-            case Shown():
-                return replace(event, attachment=attachment(event.attachment))
-            case UserMessage():
-                return replace(event, attachments=tuple(map(attachment, event.attachments)))
-        return event
+                masked = event
+            case UserMessage() if isinstance(masked, UserMessage) and masked is not event:
+                masked = replace(masked, text=event.text)
+        return cast(E, masked)
 
     def notify(self, text: str, level: Level = "info") -> None:
         self.emit(Notice(text, level))
@@ -103,3 +96,17 @@ class Timeline:
                 "It may have taken effect." if call.id in approved else "It was not carried out."
             )
             self.answer(call, "interrupted", Result(f"{why} {outcome}"))
+
+
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
+    """With every text in it masked, however deep."""
+    if isinstance(value, str):
+        return mask(value)
+    if type(value) in (tuple, list):
+        return type(value)(_masked(item, mask) for item in value)
+    if isinstance(value, dict):
+        return {key: _masked(item, mask) for key, item in value.items()}
+    if not isinstance(value, Struct):
+        return value
+    old = {name: getattr(value, name) for name in value.__struct_fields__ if name not in _OPAQUE}
+    return value if (new := _masked(old, mask)) == old else replace(value, **new)

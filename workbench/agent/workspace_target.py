@@ -27,7 +27,6 @@ from workbench.problem import Problem
 from workbench.review.proposals import Command, Edit, Move, Proposal, Removal, Write
 from workbench.sandbox.seal import Seal
 from workbench.shell import command_line
-from workbench.shell.activity import Activity
 from workbench.shell.output import Output, Shelf
 from workbench.shell.processes import Process, Processes
 from workbench.threads import uninterrupted
@@ -52,7 +51,7 @@ class WorkspaceTarget(Target):
     ) -> None:
         self.workspace, self.confined = seal.workspace, settings.sandbox == "on"
         self._seal, self._timeline, self._processes, self._shelf = seal, timeline, processes, shelf
-        self.recorder = Recorder(self.workspace, timeline, processes.guardian)
+        self.recorder = Recorder(self.workspace, timeline, processes)
         self.task = ""  # If it is set, undo files the writes under it, and not the history's task.
         self._seconds = settings.command_timeout
         self._test_calls: set[str] = set()  # What a test run writes is no change of the model's.
@@ -104,16 +103,18 @@ class WorkspaceTarget(Target):
         self._timeline.emit(FilesChanged(call_id, "write", tuple(changes)))
 
     async def run(self, call_id: str, command: Command, limit: int) -> Result:
-        async with self.recorder.command(call_id, command.command) as activity:
-            process, status, ok = await self._execute(call_id, command, activity)
+        async with self.recorder.command(call_id, command.command):
+            process, status, ok = await self._execute(call_id, command)
             process.by_model = True
         status += command_line.what_is_forgotten(command.command)
         output = self._shelf.digest(process.output, min(limit, _MAX_OUTPUT) - len(status))
         return Result(f"{status}\n{output}".rstrip(), ok)
 
-    async def run_for_user(self, call_id: str, command: str, limit: int) -> Result:
+    async def run_for_user(
+        self, call_id: str, command: str, limit: int, variables: Mapping[str, str] = {}
+    ) -> Result:
         """Undo does not record it, and the model cannot page its output, which may be private."""
-        process, status, ok = await self._execute(call_id, Command(command, ""))
+        process, status, ok = await self._execute(call_id, Command(command, ""), variables)
         output = Output.digest(process.output, min(limit, _MAX_OUTPUT) - len(status))
         return Result(f"{status}\n{output}".rstrip(), ok)
 
@@ -126,20 +127,16 @@ class WorkspaceTarget(Target):
         asked = Command(command, ".", seconds=seconds, confined=self.confined)
         # Python's cached bytecode would go stale if a file then changed within the same second.
         variables = {"PYTHONDONTWRITEBYTECODE": "1"}
-        async with self.recorder.command(call_id, command) as activity:
+        async with self.recorder.command(call_id, command):
             shown_as = call_id if shown else ""
-            process, status, ok = await self._execute(shown_as, asked, activity, variables)
+            process, status, ok = await self._execute(shown_as, asked, variables)
         code = process.exit_code
         if code is None or (code < 0 and not ok):
             return None, f"{process.output.digest()}\n{status}"
         return code, process.output.digest()
 
     async def _execute(
-        self,
-        call_id: str,
-        command: Command,
-        activity: Activity | None = None,
-        variables: Mapping[str, str] = {},
+        self, call_id: str, command: Command, variables: Mapping[str, str] = {}
     ) -> tuple[Process, str, bool]:
         """The process, a sentence on how it ended, and whether it ended well."""
         seconds, emit = command.seconds or self._seconds, self._timeline.emit
@@ -151,7 +148,6 @@ class WorkspaceTarget(Target):
             await self._seal.start(self.workspace, command.command) if command.confined else None,
             command.background,
             variables,
-            activity,
         )
         name = f"{JOB_PREFIX}{process.number}"
         later = f"Read its later output with read_file, path {name}."

@@ -69,6 +69,8 @@ def _add_queue_arguments(parser: ArgumentParser, action: str) -> None:
         add("id", metavar="ID", help="from `workbench queue list`")
     if action == "reply":
         add("text", metavar="TEXT", help="for the model")
+    if action == "undo":
+        add("--yes", "-y", action="store_true", help="do not show the files first")
     if action == "list":
         add("--json", action="store_true", help="print one task a line")
     _add_arguments(parser, "queue work" if action in ("run", "land") else "sessions")
@@ -90,7 +92,9 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
         add("--setup", action="store_true", help="run `workbench setup`, as an editor asks to")
     if command in ("run", "queue work", "acp"):
         add("--max-steps", type=_positive, metavar="N", help="give up after so many replies")
-    if command not in ("models", "setup", "tune", "fit", "acp"):
+    if command == "redo":
+        add("paths", nargs="*", metavar="PATH", help="only these files; a folder is the workspace")
+    elif command not in ("models", "setup", "tune", "fit", "acp"):
         add("folder", nargs="?", default=".", metavar="DIR", help="the workspace (default: here)")
     if command in ("screen", "run", "queue work", "acp"):
         add(
@@ -148,7 +152,8 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
     if command == "fit":
         add("--run-code", action="store_true", help="judge the model's code by running it")
     if command == "undo":
-        add("--rest", action="store_true", help="also take back what the last undo kept as yours")
+        add("--rest", action="store_true", help="also take back what the last undo kept")
+        add("--yes", "-y", action="store_true", help="do not show the files first")
     if command in ("models", "setup", "tune"):
         add("--yes", "-y", action="store_true", help="answer yes to each question")
     if command not in ("undo", "redo", "sessions", "permissions"):

@@ -61,10 +61,10 @@ def _fields(attempt: Candidate) -> dict[str, object]:
 
 
 def _undo(options: Namespace, call_id: str) -> int:
-    from workbench.undo import reverting
+    from workbench.cli import undo
     from workbench.workspace.paths import Workspace
 
-    reversal = reverting.undo(Workspace(workspace_root(options)), {call_id})
+    reversal = undo.undo(Workspace(workspace_root(options)), {call_id}, options.yes)
     terminal.say(reversal.report() if reversal else f"Task {options.id} has nothing to undo.")
     return cli.FAILED if reversal and reversal.failed else cli.FINISHED
 

@@ -81,7 +81,13 @@ def turns(dialect: Dialect) -> list[Entry]:
     )
     if dialect == "native":
         return [entry for shown in (create, fix, _edit()) for entry in _with_results(*shown)]
-    return [*_a_command(), *_ending_in_done(_edit(), tidy, rename, create, insert, fix)]
+    return [*_a_command(), *_ending_in_done(tidy, rename, create, insert, fix)]
+
+
+def before(first: Entry, dialect: Dialect) -> list[Entry]:
+    """One more for a conversation that opens on a long file. Short ones are best written whole."""
+    shows_a_part = isinstance(first, UserMessage) and any(a.part for a in first.attachments)
+    return [*_ending_in_done(_edit())] if shows_a_part and dialect != "native" else []
 
 
 def _a_command() -> list[Entry]:

@@ -43,7 +43,10 @@ class PromptBuilder:
         self, model: ActiveModel, tools: Toolset, extras: Iterable[str], with_examples: bool
     ) -> None:
         self._model, self._tools, self._extras = model, tools, extras
-        self._with_examples = with_examples
+        # The examples teach writing, so a request that offers no writes goes without them.
+        self._has_examples = (
+            with_examples and model.guided and "write_to_file" not in tools.withheld
+        )
         self._dialect = model.dialect
         self._shows_both = templates.shows_prose_with_calls(model.info)
         self._keeps_turns = not model.thinks and templates.keeps_turns(model.info)
@@ -76,14 +79,14 @@ class PromptBuilder:
 
     @cached_property
     def _opening(self) -> list[Message]:
-        # The examples teach writing, so a request that offers no writes goes without them.
-        is_wanted = self._with_examples and "write_to_file" not in self._tools.withheld
-        turns = examples.turns(self._dialect) if is_wanted and self._model.guided else []
+        turns = examples.turns(self._dialect) if self._has_examples else []
         return [Message("system", self.system_text()), *self.messages(turns, ())]
 
     def request(self, entries: list[Entry], dropped: Collection[str]) -> Request:
         native = self._dialect == "native"
         schemas = [asking.schema(spec) for spec in self.offered()] if native else []
+        if self._has_examples and entries:
+            entries = examples.before(entries[0], self._dialect) + entries
         return self._model.request(self.opening() + self.messages(entries, dropped), schemas)
 
     def messages(self, entries: list[Entry], dropped: Collection[str]) -> list[Message]:

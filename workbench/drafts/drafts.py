@@ -122,6 +122,11 @@ class Drafts:
     async def changes(self) -> list[Change]:
         return await asyncio.to_thread(lambda: self._draft().changes())
 
+    async def names(self) -> tuple[list[str], list[str]]:
+        """The files that it has changed, extras too, and those whose change lost a conflict."""
+        draft = await asyncio.to_thread(self._draft)
+        return await asyncio.to_thread(draft.changed_names), draft.displaced
+
     async def review(self) -> None:
         """Verify and review the draft as it is."""
         self._must_exist()
@@ -177,11 +182,14 @@ class Drafts:
                 await uninterrupted(self._close(target))
 
     async def _close(self, target: DraftTarget) -> None:
-        if not target.landed and (left := await asyncio.to_thread(target.draft.changed_names)):
+        is_open = target.keeps_extras or not target.landed
+        left = await asyncio.to_thread(target.draft.changed_names) if is_open else []
+        if not left:
+            await asyncio.to_thread(remove_tree, self._folder)
+        if target.landed or not left:
+            self._timeline.emit(DraftEnded("landed" if target.landed else "discarded"))
+        if left:
             self._timeline.emit(DraftEnded("kept"))
             self._timeline.notify(
                 f"The draft is kept, with {counted(len(left), 'changed file')}. {_NEXT}"
             )
-            return
-        await asyncio.to_thread(remove_tree, self._folder)
-        self._timeline.emit(DraftEnded("landed" if target.landed else "discarded"))

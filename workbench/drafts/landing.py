@@ -1,13 +1,18 @@
 """A draft's one review, of all that it changed."""
 
+import asyncio
+from dataclasses import dataclass, field
+
 from msgspec.structs import replace
 
 from workbench.agent import conversions
 from workbench.agent.job import Job
 from workbench.agent.target import Work
 from workbench.events import DraftEnded, FilesChanged, Journalled, Proposed, new_id
-from workbench.review.permissions import Decision, Review
-from workbench.review.proposals import Edit, Proposal
+from workbench.review.permissions import Decision, Review, Unattended
+from workbench.review.proposals import Edit, FileChange, Proposal
+from workbench.sandbox.extras import Extra
+from workbench.visible import counted, listed
 from workbench.workspace.changes import Change
 
 
@@ -53,3 +58,54 @@ async def review(job: Job, work: Work, by_rule: bool) -> tuple[list[Change], Dec
     if comments:
         job.timeline.nudge("\n".join(["The user approved the work, with comments:", *comments]))
     return taken, None
+
+
+@dataclass(slots=True)
+class ExtrasReviewed:
+    taken: dict[str, list[Change]] = field(default_factory=dict)  # by the id of their review
+    dropped: list[Extra] = field(default_factory=list)
+    kept: list[Extra] = field(default_factory=list)  # They stay in the draft.
+    is_unattended: bool = False
+
+
+async def review_extras(job: Job, extras: list[Extra], by_rule: bool) -> ExtrasReviewed:
+    """Each has a review of its own, and a rule covers only those that replace nothing."""
+    reviewed, encoding = ExtrasReviewed(), job.real.workspace.encoding
+    for extra in extras:
+        review = Review(new_id(), await asyncio.to_thread(_proposal_for, job, extra))
+        try:
+            is_covered = by_rule and extra.is_new and not extra.obstacle
+            decision = await job.approvals.decide_draft_file(review, is_covered)
+        except Unattended:
+            reviewed.kept.append(extra)
+            reviewed.is_unattended = True
+            continue
+        if extra.obstacle:
+            (reviewed.dropped if decision.approved else reviewed.kept).append(extra)
+        elif not decision.approved:
+            reviewed.dropped.append(extra)
+        elif isinstance(edit := decision.edited, Edit):
+            edited = conversions.as_edited(extra.changes[0], edit, encoding)
+            reviewed.taken[review.call_id] = [edited]
+        else:
+            reviewed.taken[review.call_id] = extra.changes
+    return reviewed
+
+
+def _proposal_for(job: Job, extra: Extra) -> Proposal:
+    if extra.obstacle:
+        choice = "Approve to discard the draft's version, or reject to keep it in the draft."
+        return FileChange(extra.name, f"This cannot land: {extra.obstacle}. {choice}")
+    shown: Proposal
+    if len(extra.changes) == 1:
+        shown = conversions.to_proposal(extra.changes[0], job.real.workspace)
+    else:
+        kinds = {
+            "New": [c.path for c in extra.changes if not c.before],
+            "Replaced": [c.path for c in extra.changes if c.before and c.after],
+            "Removed": [c.path for c in extra.changes if not c.after],
+        }
+        parts = (f"{k}, {counted(len(n), 'file')}: {listed(n)}." for k, n in kinds.items() if n)
+        shown = FileChange(extra.name, " ".join(parts))
+    warning = "Only a command changed this, and no verdict covers it. Rejecting discards it."
+    return replace(shown, warnings=(warning, *shown.warnings))

@@ -12,7 +12,7 @@ from workbench.agent.target import Delivery, Standing, Target, Work, confirmatio
 from workbench.drafts import landing
 from workbench.events import CommandOutput, Drafted, Waiting
 from workbench.problem import Problem
-from workbench.review.permissions import Review
+from workbench.review.permissions import Review, Unattended
 from workbench.review.proposals import Command, Edit, Proposal, Write
 from workbench.sandbox.damaged_files import CommandExit
 from workbench.sandbox.draft import Draft
@@ -20,7 +20,6 @@ from workbench.sandbox.seal import Ran
 from workbench.shell import command_line
 from workbench.threads import uninterrupted
 from workbench.tools.tool import Result, version
-from workbench.undo.writes import Stale
 from workbench.visible import listed
 from workbench.workspace.changes import Change
 
@@ -41,6 +40,7 @@ class DraftTarget(Target):
         self.draft, self.workspace, self._job, self._lands = draft, draft.view, job, lands
         self._seal, self._timeline = job.seal, job.timeline
         self.landed = self.rejected = False
+        self.keeps_extras = False  # Some have neither landed nor been given up.
 
     def needs_review(self, proposal: Proposal) -> bool:
         return not isinstance(proposal, Write | Command) or conversions.exposes_a_secret(proposal)
@@ -57,9 +57,11 @@ class DraftTarget(Target):
             names = ", ".join(conflicts)
             notify(f"You changed the same lines of {names}, so your version stays.", "warning")
         changes, obstacles = await self.changes(), await asyncio.to_thread(draft.obstacles)
-        if left_out := await asyncio.to_thread(draft.left_out):
-            names = listed(left_out)
-            notify(f"As ignored or special files, these are not part of the draft: {names}.")
+        if earlier := listed([name for name in draft.displaced if name not in conflicts]):
+            notify(f"The draft's change to {earlier} lost a conflict, and is missing.", "warning")
+        left_out = await asyncio.to_thread(draft.left_out)
+        if caches := await asyncio.to_thread(draft.caches, left_out):
+            notify(f"As caches or special files, these do not land: {listed(caches)}.")
         self._job.verifier.see_draft(draft.view, left_out)
         proposals = await asyncio.to_thread(landing.proposals, self._job, changes, obstacles)
         stops, is_held = " ".join(list(obstacles.values())[:10]), self._lands == "later"
@@ -70,25 +72,42 @@ class DraftTarget(Target):
             return Delivery("held")
         if standing == "bad" and (self._lands == "if it passes" or not work.changes):
             return Delivery("withheld")
-        if not work.changes:
-            return Delivery("applied")
         by_rule = standing == "good" and self._job.approvals.permissions.allows_all_writes()
         taken, refusal = await landing.review(self._job, work, by_rule)
-        if refusal:
-            self.rejected = True
-            await asyncio.to_thread(self.draft.write, taken, mends=False)
-            return Delivery("rejected", refusal.said)
-        await uninterrupted(self._land(work, taken))
-        return Delivery("applied" if by_rule else "accepted")
-
-    async def _land(self, work: Work, taken: list[Change]) -> None:
         try:
-            whole = await asyncio.to_thread(self.draft.with_folders, taken)
-            await self._job.real.land(next(iter(work.proposals)), whole)
-        except Stale:  # The review opens again, and must keep what the user edited in this one.
-            await asyncio.to_thread(self.draft.write, taken, mends=False)
-            raise
-        self.landed = True
+            if refusal:
+                self.rejected = True
+                return Delivery("rejected", refusal.said)
+            await self._land_with_extras(work, taken, by_rule)
+        finally:  # If the review opens again, it must keep what the user edited in this one.
+            if not self.landed and (edited := list(set(taken) - set(work.changes))):
+                await uninterrupted(asyncio.to_thread(self.draft.write, edited, mends=False))
+        return Delivery("applied" if by_rule or not taken else "accepted")
+
+    async def _land_with_extras(self, work: Work, taken: list[Change], by_rule: bool) -> None:
+        found = await asyncio.to_thread(self.draft.extras)
+        extras = await landing.review_extras(self._job, found, by_rule)
+        for extra in extras.kept:
+            why = extra.obstacle or "only you can approve what a command did to it"
+            self._timeline.notify(f"{extra.name} stays in the draft: {why}.", "warning")
+        # What is held back may be all that is left of a removed file.
+        is_torn = any(c.after for extra in extras.kept for c in extra.changes) and any(
+            not change.after and not change.only_folder for change in taken
+        )
+        landing_now = taken + [change for changes in extras.taken.values() for change in changes]
+        if extras.is_unattended and (is_torn or not landing_now):
+            raise Unattended
+
+        async def land() -> None:
+            if landing_now:
+                whole = await asyncio.to_thread(self.draft.with_folders, landing_now)
+                await self._job.real.land(next(iter({**work.proposals, **extras.taken})), whole)
+            self.landed, self.keeps_extras = bool(landing_now), bool(extras.kept)
+            if extras.kept or not landing_now:
+                settled = landing_now + [c for extra in extras.dropped for c in extra.changes]
+                await asyncio.to_thread(self.draft.follow_the_workspace, {c.path for c in settled})
+
+        await uninterrupted(land())
         if edited := ", ".join(change.path for change in set(taken) - set(work.changes)):
             self._timeline.nudge(f"The user changed your version of {edited} as it landed.")
 

@@ -1,5 +1,6 @@
 """Joining two sets of changes to one text, line by line."""
 
+import codecs
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -25,6 +26,8 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         return theirs
     if base == theirs:
         return ours
+    if base.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _merge_utf16(base, ours, theirs)
     if any(b"\0" in data for data in (base, ours, theirs)):
         return None
     # Latin-1 maps each byte to one character, so text in any encoding comes back as it was.
@@ -47,6 +50,17 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     if not all(textfile.line_end(line) for line in merged[:-1]):
         return None
     return "".join(merged).encode("latin-1")
+
+
+def _merge_utf16(*versions: bytes) -> bytes | None:
+    encoding = "utf-16-le" if versions[0].startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
+    if not all(data.startswith(versions[0][:2]) for data in versions):
+        return None
+    try:
+        merged = merge(*(data.decode(encoding).encode() for data in versions))
+    except UnicodeError:
+        return None
+    return merged and merged.decode().encode(encoding)
 
 
 def _patches(base: str, changed: bytes) -> set[_Patch]:

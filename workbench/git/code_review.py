@@ -26,7 +26,8 @@ __all__ = ["CodeReview", "Finding", "prepare", "read", "verify"]
 
 _PART_BYTES = 16_000  # of the diff, for one request
 _LEAST_PART_BYTES = 5_000
-_LINE_CHARACTERS = 400
+_PIECE_CHARACTERS, _LINE_CHARACTERS = 400, 8_000  # A long line is sent in pieces, up to a limit.
+_SAME_LINES = "Its lines are the same."
 _ANSWER_TOKENS = 900
 _CONTEXT_LINES = 6
 _GENERATED = re.compile(r"(\.lock|-lock\.(json|yaml)|go\.sum|\.min\.(js|css)|\.map|\.snap)$")
@@ -96,21 +97,23 @@ def _shown(change: Change, old_name: str, workspace: Workspace) -> Edit | Remova
     name, moved = change.path, (f"It was {old_name}.",) if old_name != change.path else ()
     if is_secret(name) or is_secret(old_name):
         return FileChange(name, "It may hold passwords or keys, so the model does not see it.")
-    old, new = (_text(state, workspace) for state in (change.before, change.after))
+    old, new = (_text(name, state, workspace) for state in (change.before, change.after))
     if not change.after:
         return Removal(name, (name,), "", old)
     if new is None or (change.before and old is None):
         return FileChange(name, "It is not text.", warnings=moved)
     if old == new:
-        return FileChange(name, "Its lines are the same.", warnings=moved)
+        return FileChange(name, _SAME_LINES, warnings=moved)
     return Edit(name, old, new, warnings=moved)
 
 
-def _text(state: State | None, workspace: Workspace) -> str | None:
+def _text(name: str, state: State | None, workspace: Workspace) -> str | None:
     data = data_of(state)
     with suppress(Problem):
         return (
-            None if data is None else textfile.plain(textfile.decode(data, "", workspace.encoding))
+            None
+            if data is None
+            else textfile.plain(textfile.decode(data, name, workspace.encoding))
         )
     return None
 
@@ -156,12 +159,26 @@ async def read(job: Job, review: CodeReview, changed: Callable[[], None]) -> Non
 
 def _parts(review: CodeReview, limit: int) -> Iterator[str]:
     """Whole files while they fit together, and a longer file in pieces."""
-    if skipped := [file.path for file in review.files if _GENERATED.search(file.path)]:
-        review.notes.append(f"Not read, since they are generated: {listed(skipped)}.")
+    skipped = [file.path for file in review.files if _GENERATED.search(file.path)]
+    unread = {
+        "they are generated": skipped,
+        "they belong to another repository": review.difference.submodules,
+        "they are secret or no text": [
+            f.path for f in review.files if isinstance(f, FileChange) and f.detail != _SAME_LINES
+        ],
+    }
+    review.notes += [f"Not read, since {why}: {listed(n)}." for why, n in unread.items() if n]
     part, size = list[str](), 0
     for file in (file for file in review.files if file.path not in skipped):
         heading = encodable(f"### {file.path}{' is deleted' * isinstance(file, Removal)}")
-        lines = [" ".join([heading, *file.warnings]), *map(encodable, _numbered(file))]
+        numbered = [encodable(line) for line in _numbered(file)]
+        if any(len(line) > _LINE_CHARACTERS for line in numbered):
+            review.notes.append(f"Not read: the ends of the longest lines of {file.path}.")
+        lines = [" ".join([heading, *file.warnings])] + [
+            line[at : at + _PIECE_CHARACTERS]
+            for line in numbered
+            for at in range(0, min(len(line), _LINE_CHARACTERS), _PIECE_CHARACTERS)
+        ]
         whole = sum(len(line.encode()) + 1 for line in lines)
         for at, line in enumerate(lines):
             if part and size + (len(line.encode()) if at else whole) > limit:
@@ -182,10 +199,8 @@ def _numbered(file: Proposal) -> Iterator[str]:
             yield "..."
         expected, sign = hunk.new.stop, " " if number is None else "+"
         if number is not None:
-            yield from (f"-{diff.old[at][:_LINE_CHARACTERS].rstrip()}" for at in hunk.old)
-        yield from (
-            f"{sign}{at + 1}| {diff.new[at][:_LINE_CHARACTERS].rstrip()}" for at in hunk.new
-        )
+            yield from (f"-{diff.old[at].rstrip()}" for at in hunk.old)
+        yield from (f"{sign}{at + 1}| {diff.new[at].rstrip()}" for at in hunk.new)
 
 
 def _schema(review: CodeReview) -> dict[str, object]:

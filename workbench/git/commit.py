@@ -1,6 +1,8 @@
 """Choosing the files of a git commit. Other changes stay staged or unstaged as they are."""
 
 import os
+import shutil
+from pathlib import Path
 
 from workbench import system
 from workbench.edits import diffs
@@ -8,54 +10,90 @@ from workbench.events import FilesChanged, Journalled
 from workbench.problem import Problem
 from workbench.review.proposals import Commit
 from workbench.visible import counted, encodable, one_line
-from workbench.workspace import git, textfile
+from workbench.workspace import branches, git, textfile
 from workbench.workspace.paths import Workspace, is_secret
 
 _NAMED = 8  # files in a warning
 _FILE_BYTES = 300  # the least of a diff that is worth showing
+_MERGES = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _SECRETS = "may hold passwords or keys"
 
 
 def find(workspace: Workspace, events: list[Journalled], everything: bool) -> Commit:
     """The conversation's changes; with none, what is staged; with none of that either, all."""
-    touched, codes = _touched(events), _status(workspace)
-    changed = {name: code for name, code in codes.items() if code != "!!"}
+    root, touched, codes = workspace.root, _touched(events), _status(workspace)
+    changed = {name: code for name, code in codes.items() if code != "!!" and name[-1] != "/"}
     if conflicts := [name for name, code in changed.items() if "U" in code or code in ("AA", "DD")]:
         raise Problem(f"Resolve and `git add` these conflicts first: {_listed(conflicts)}.")
     folders = tuple(name for name, code in codes.items() if code == "!!" and name.endswith("/"))
     unseen = [name for name in touched if codes.get(name) == "!!" or name.startswith(folders)]
     ours = [] if everything else [name for name in touched if name in changed]
-    staged = {} if everything or ours else _staged(workspace)
+    inner = git.changes_within(root)
+    if not everything and not ours and (elsewhere := sorted({*touched} & {*inner})):
+        raise Problem(
+            f"This conversation's changes belong to another repository: {_listed(elsewhere)}. "
+            "Commit them in that folder. /commit all takes the changes outside it."
+        )
+    # Git ends a merge only with all that is staged.
+    is_merging = any(git.own_file(root, name).exists() for name in _MERGES)
+    takes_the_index = is_merging or not (everything or ours)
+    staged = _staged(workspace) if takes_the_index else {}
     if ours:
         why_not = "this conversation did not change them (/commit all takes them too)"
-        left = [name for name in changed if name not in ours]
-    elif staged:
+        left = [n for n in changed if n not in ours and not (is_merging and changed[n][1] == " ")]
+    elif not everything and (staged or is_merging):
         why_not = "their changes are not staged (/commit all takes them too)"
         left = [name for name, code in changed.items() if code[1] != " "]
     else:
         why_not = f"they are new and {_SECRETS}"
         left = [name for name, code in changed.items() if code == "??" and is_secret(name)]
     taken = sorted(changed.keys() - left)
-    files = staged or {name: _verb(workspace, name, changed[name]) for name in taken}
+    files = {name: _verb(workspace, name, changed[name], name in touched) for name in taken}
+    unstaged = {
+        name: verb for name, verb in files.items() if is_merging and changed[name][1] != " "
+    }
+    if staged or is_merging:
+        prefix = git.ask(root, "rev-parse", "--show-prefix").rstrip("\n")
+        files = {prefix + name: verb for name, verb in unstaged.items()} | staged
     groups = {
         "Left out, since git ignores them": unseen,
+        "Left out, since they belong to another repository": inner,
         f"Left out, since {why_not}": left,
-        f"Included, and {_SECRETS}": [name for name in files if is_secret(name)],
+        f"Included, and {_SECRETS}": [n for n in files if is_secret(n) and files[n] != "Remove"],
     }
     warnings = tuple(f"{why}: {_listed(names)}." for why, names in groups.items() if names)
-    if not files:
+    if is_merging:
+        warnings = ("This ends the merge, so it takes all that is staged.", *warnings)
+    elif not files:
         raise Problem(" ".join(["Git sees no change to commit.", *warnings]))
-    return Commit("", files, bool(staged), warnings=warnings)
+    return Commit("", files, bool(staged) or is_merging, unstaged, warnings=warnings)
 
 
-def command(commit: Commit) -> str:
-    git = ["git", "--literal-pathspecs"]
-    if commit.staged:
-        return system.quote([*git, "commit", "-m", commit.message])
-    present = [path for path, verb in commit.files.items() if verb != "Remove"]
-    steps = [[*git, "add", "--", *present]] if present else []
-    steps.append([*git, "commit", "-m", commit.message, "--", *commit.files])
-    return " && ".join(map(system.quote, steps))
+def commands(root: Path, commit: Commit, index: Path) -> tuple[str, dict[str, str], str]:
+    """The command, its variables, and a command for after it has succeeded.
+
+    Files are added to a copy of the index, made at `index`, so a refusal leaves the real one.
+    """
+    program, files = (
+        ["git", "--literal-pathspecs"],
+        commit.unstaged if commit.staged else commit.files,
+    )
+    steps = [["commit", "-m", commit.message]]
+    if not files:
+        return system.quote([*program, *steps[0]]), {}, ""
+    if present := [path for path, verb in files.items() if verb != "Remove"]:
+        steps.insert(0, ["add", "--force", "--", *present])
+    if gone := [path for path, verb in files.items() if verb == "Remove"]:
+        steps.insert(0, ["rm", "--quiet", "--cached", "--force", "--ignore-unmatch", "--", *gone])
+    if commit.staged or branches.commit_named(root, "HEAD"):
+        if (real := git.own_file(root, "index")).exists():
+            shutil.copy2(real, index)
+        steps[:0] = [] if commit.staged else [["read-tree", "--reset", "HEAD"]]
+    return (
+        " && ".join(system.quote([*program, *step]) for step in steps),
+        {"GIT_INDEX_FILE": str(index)},
+        system.quote([*program, "reset", "--quiet", "--", *files]),
+    )
 
 
 def _staged(workspace: Workspace) -> dict[str, str]:
@@ -108,8 +146,10 @@ def _status(workspace: Workspace) -> dict[str, str]:
         raise Problem(f"{problem}\nIf this is no repository, run `git init` first.") from None
 
 
-def _verb(workspace: Workspace, path: str, code: str) -> str:
-    if not os.path.lexists(workspace.locate(path)):
+def _verb(workspace: Workspace, path: str, code: str, is_ours: bool) -> str:
+    """A removal that is staged holds even if the file is still there, unless we wrote it since."""
+    is_untracked_now = code[0] == "D" and (not is_ours or is_secret(path))
+    if is_untracked_now or not os.path.lexists(workspace.locate(path)):
         return "Remove"
     return "Add" if code[0] in "?A" else "Update"
 

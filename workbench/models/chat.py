@@ -10,6 +10,7 @@ from msgspec import Struct
 from workbench.problem import Problem
 
 Json = dict[str, Any]
+MLX_CACHE_BYTES = 8 * 2**30  # of earlier prompts, which Ollama's MLX runner keeps at any window
 
 
 class NativeCall(Struct, frozen=True):
@@ -108,7 +109,8 @@ class Model(Struct):
             return None
 
     def memory_for(self, window: int) -> int:
-        return self.size + self.cache_bytes_fixed + self.cache_bytes_per_token * window
+        held = self.size + self.cache_bytes_fixed + self.cache_bytes_per_token * window
+        return held + (MLX_CACHE_BYTES if self.safetensors else 0)
 
 
 class Placement(Struct, frozen=True):

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from workbench import storage
 from workbench.models import hardware
-from workbench.models.chat import Model, Placement
+from workbench.models.chat import MLX_CACHE_BYTES, Model, Placement
 from workbench.models.host import is_local
 from workbench.models.profiles import Profile
 from workbench.problem import Problem
@@ -58,6 +59,8 @@ def fitting(model: Model, url: str) -> int:
         return USUAL
     if on_gpu := _largest(lambda size: model.memory_for(size) <= hardware.on_gpu()):
         return on_gpu
+    if model.safetensors:  # Its cache does not fit at any size, and a tiny one would gain nothing.
+        return min(fitting(replace(model, safetensors=False), url), USUAL)
     # Beside the user's other programs, a size past the usual may take only half of the room.
     room = hardware.in_all()
     roomy = room / 2 if not hardware.on_gpu() else 0
@@ -69,7 +72,12 @@ def correct(model: Model, profile: Profile, url: str, window: int, place: Placem
     # MLX takes memory only as the context fills, and lists the window of whoever loaded the model
     # without holding a later request to it.
     if model.safetensors:
-        return Correction(window)
+        is_tight = is_local(url) and 0 < hardware.on_gpu() < model.memory_for(window)
+        tight = (
+            f"MLX keeps up to {MLX_CACHE_BYTES // 2**30} GiB of cache beside {model.name}. This "
+            "Mac has no room for that, so a long task may swap. Its GGUF version needs less."
+        )
+        return Correction(window, tight if is_tight else "")
     if 0 < place.window < window:
         return Correction(
             place.window, f"The server gives {model.name} only {place.window:,} tokens."

@@ -55,6 +55,7 @@ class Commit(_Proposal, frozen=True, tag="commit"):
     message: str
     files: dict[str, str]  # each path's verb: Add, Remove or Update
     staged: bool = False  # it takes git's index as it stands, and not the files as they are
+    unstaged: dict[str, str] = {}  # A merge takes the index, and these files as they are too.
 
 
 class StopJob(_Proposal, frozen=True, tag="stop_job"):

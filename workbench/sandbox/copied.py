@@ -19,7 +19,7 @@ import msgspec
 from workbench import system
 from workbench.problem import Problem
 from workbench.sandbox import caches
-from workbench.sandbox.damaged_files import STAND_IN
+from workbench.sandbox.damaged_files import STAND_IN, holds
 from workbench.sandbox.reach import Reach
 from workbench.sandbox.relocation import Relocation
 from workbench.sandbox.views import ScratchView, remove_tree, statuses
@@ -28,7 +28,7 @@ from workbench.workspace.changes import UMASK, State
 from workbench.workspace.paths import Workspace
 from workbench.workspace.tree import Walk
 
-_MAX_REWRITTEN_BYTES = 1_000_000
+_LARGE_BYTES = 1_000_000
 _MAX_DATA_BYTES = 500_000_000
 _SPARE_BYTES = 200_000_000
 _FOLDER = ("", "folder")
@@ -198,7 +198,7 @@ class Copy:
             path = self.path / name
             if there:
                 remove_tree(path)
-            if status.st_size > _MAX_REWRITTEN_BYTES:
+            if status.st_size > _LARGE_BYTES:
                 needed = 0 if system.NAME == "macOS" else status.st_size  # A clone takes no room.
                 if shutil.disk_usage(self.path).free < needed + _SPARE_BYTES:
                     raise OSError(errno.ENOSPC, name)
@@ -323,9 +323,10 @@ def _copy(
     if stat.S_ISLNK(status.st_mode):
         target.symlink_to((rewrite or str)(os.readlink(source)))
         return
-    if rewrite and in_text_too and status.st_size < _MAX_REWRITTEN_BYTES:
-        data = Path(source).read_bytes()
-        target.write_bytes(data if b"\0" in data else os.fsencode(rewrite(os.fsdecode(data))))
+    if rewrite and in_text_too and not holds(Path(source), b"\0"):
+        with open(source, "rb") as old, target.open("wb") as new:
+            while lines := old.readlines(_LARGE_BYTES):
+                new.write(os.fsencode(rewrite(os.fsdecode(b"".join(lines)))))
     else:
         system.clone(source, str(target))
     os.chmod(target, stat.S_IMODE(status.st_mode))

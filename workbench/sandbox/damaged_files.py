@@ -1,6 +1,7 @@
-"""Files that a sealed command damaged: they are cut off, or made from a hidden secret."""
+"""Files that a sealed command damaged: cut off, made from a hidden secret, or tied to a copy."""
 
 import errno
+import mmap
 import os
 import posixpath
 import shutil
@@ -15,16 +16,18 @@ from typing import Literal
 from workbench.sandbox.moves import ARCHIVES
 from workbench.sandbox.views import ScratchView
 from workbench.shell import targets
-from workbench.workspace.changes import MAX_FILE_BYTES, Change, State, data_of
+from workbench.workspace.changes import Change, State, data_of
 from workbench.workspace.paths import is_secret
 
-Cause = Literal["full disk", "stopped", "hidden secret"]
+Cause = Literal["full disk", "stopped", "hidden secret", "names the copy"]
 
 EXPLANATIONS: dict[Cause, str] = {
     "full disk": "may be cut off, for lack of room. Free some space, and make it again",
     "stopped": "looks cut off, since its command was stopped. Make it again",
     "hidden secret": "lacks a secret's real content, which the sandbox hides from commands. "
     "Delete it, and use move_file or a command outside the draft",
+    "names the copy": "holds the path of the sandbox's copy of the project, where it cannot be "
+    "corrected. Delete it, and make it outside the draft",
 }
 # A comment in most formats that hold secrets. Whatever is made from the file carries it along.
 STAND_IN = b"# The real content of this file is hidden by the sandbox of Workbench.\n"
@@ -66,8 +69,10 @@ def among(
             found[name] = "hidden secret"
         elif not status or not stat.S_ISREG(status.st_mode):
             continue
-        elif hidden and (_holds_a_stand_in(path) or lacks_a_secret(name, status.st_size)):
+        elif hidden and (holds(path, STAND_IN.strip()) or lacks_a_secret(name, status.st_size)):
             found[name] = "hidden secret"
+        elif view.inside != view.root and holds(path, bytes(view.inside)):
+            found[name] = "names the copy"
         elif (
             is_full
             or status.st_size == _largest_allowed()
@@ -108,9 +113,13 @@ def _made_from_secrets(
     return lacks_a_secret
 
 
-def _holds_a_stand_in(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return STAND_IN.strip() in file.read(MAX_FILE_BYTES)
+def holds(path: Path, wanted: bytes) -> bool:
+    with (
+        suppress(OSError, ValueError),  # An empty file cannot be mapped.
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return data.find(wanted) >= 0
     return False
 
 

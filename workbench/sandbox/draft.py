@@ -2,20 +2,20 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from workbench import storage
+from workbench import storage, system
 from workbench.edits import merging
 from workbench.problem import Problem
-from workbench.sandbox import damaged_files, folders, moves
+from workbench.sandbox import damaged_files, extras, folders, moves
 from workbench.sandbox.by_products import Ignored
 from workbench.sandbox.damaged_files import Cause, CommandExit
+from workbench.sandbox.extras import Extra
 from workbench.sandbox.views import ScratchView
-from workbench.shell import targets
 from workbench.workspace import ignores, snapshot
 from workbench.workspace.changes import (
     Change,
@@ -40,8 +40,16 @@ class _Running(Struct):
     spoilt: dict[str, str] = {}  # the digest of each spoilt file, which it may copy or move
 
 
+class _Own(Struct):
+    """The draft's change to a file as it was made, before any merge with the workspace."""
+
+    before: State | None
+    after: State | None
+    merged: State | None  # what the last merge made of it
+
+
 class _Record(storage.Stored):
-    version: int = 2  # Version 1 lacked the last three fields, whose defaults are right for it.
+    version: int = 3  # Earlier ones lacked the last fields, whose defaults are right for them.
     bases: dict[str, State | None] = {}
     raced: set[str] = set()  # The user saved these while a command changed them.
     displaced: set[str] = set()  # The user's version has taken the place of the draft's.
@@ -49,6 +57,7 @@ class _Record(storage.Stored):
     by_command: set[str] = set()  # The model has written none of these by name.
     spoilt: dict[str, Cause] = {}
     running: _Running | None = None
+    own: dict[str, _Own] = {}
 
 
 class Draft:
@@ -127,7 +136,7 @@ class Draft:
         record.spoilt |= damaged_files.among(self.view, command, hidden, ending, touched)
         record.running = None
         self._save()
-        return sorted(touched.keys() - set(self._set_aside(self._file_changes())))
+        return sorted(touched.keys() - self._set_aside())
 
     def _settle(self) -> None:
         """We may have been killed during a command."""
@@ -142,22 +151,35 @@ class Draft:
         record, lost = self._record, []
         self._settle()
         self._adopt()
-        changes = self._file_changes()
-        aside = set(self._set_aside(changes))
+        aside = self._set_aside()
+        changes = self._file_changes(record.bases.keys() - aside)
         for name in sorted(record.bases):
             base, now, drafted = self._base(name), self._real(name), self._drafted(name)
-            if not alike(drafted, base):
+            is_changed = not alike(drafted, base)
+            base_then, own = self._own_change(name, base, drafted)
+            if is_changed:
                 record.displaced.discard(name)
-            if alike(now, base) and name not in record.raced:
+            if (alike(now, base) and name not in record.raced) or (is_changed and name in aside):
                 continue
-            merged = now
-            if not alike(drafted, base) and not alike(drafted, now) and name not in aside:
-                merged = None if name in record.raced else _merged(base, drafted, now)
-                if merged is None:
+            merged, has_own = now, not alike(own, base_then)
+            if has_own and not alike(own, now):
+                merged = None if name in record.raced else _merged(base_then, own, now)
+                if alike(now, base_then) and name not in record.raced:
+                    merged = own
+                    record.displaced.discard(name)
+                elif merged is None:
                     merged = now
                     lost.append(name)
                     if leave_conflicts:
                         continue
+                else:
+                    record.displaced.discard(name)
+            if (
+                has_own
+                and name not in record.raced
+                and all(map(_is_held, (base_then, own, merged)))
+            ):
+                record.own[name] = _Own(*map(self._keep, (base_then, own, merged)))
             self._put(name, merged)
             record.raced.discard(name)
             self._set_base(name, now)
@@ -166,6 +188,29 @@ class Draft:
             record.displaced.update(lost)
         self._save()
         return lost
+
+    def _own_change(
+        self, name: str, base: State | None, drafted: State | None
+    ) -> tuple[State | None, State | None]:
+        """A change that the workspace shared or displaced for a while is still the draft's."""
+        if own := self._record.own.get(name):
+            before, after, merged = map(self._kept, (own.before, own.after, own.merged))
+            if alike(drafted, merged):
+                return before, after
+            del self._record.own[name]
+            if name not in self._record.displaced and (after := _merged(merged, drafted, after)):
+                self._record.own[name] = _Own(own.before, self._keep(after), self._keep(drafted))
+                return before, after
+        return base, drafted
+
+    def follow_the_workspace(self, names: Iterable[str]) -> None:
+        """For changes that have landed, or that the user does not want."""
+        for name in self._record.bases.keys() & names:
+            self._put(name, now := self._real(name))
+            self._set_base(name, now)
+            self._record.own.pop(name, None)
+            self._record.raced.discard(name)
+        self._save()
 
     def _take_back_half_moves(self, changes: list[Change]) -> list[str]:
         """What went into a file that the user's version has displaced returns to its source."""
@@ -180,14 +225,13 @@ class Draft:
             back += names
 
     def changed_names(self) -> list[str]:
-        return [change.path for change in self.changes()]
+        """Those of its extras too."""
+        return sorted(change.path for change in self.changes() + self._extra_changes())
 
     def changes(self) -> list[Change]:
-        """What would land: files and links with their bytes, and some folders."""
+        """The work that would land: files and links with their bytes, and some folders."""
         self._settle()
-        changes = self._file_changes()
-        aside = set(self._set_aside(changes))
-        found = [change for change in changes if change.path not in aside]
+        found = self._file_changes(self._record.bases.keys() - self._set_aside())
         found += folders.changes_among(self.view, self.view.touched() - self._record.bases.keys())
         return sorted(found, key=lambda change: change.path)
 
@@ -205,6 +249,14 @@ class Draft:
                 and not self.view.entries(change.path)
             ):
                 found[change.path] = damaged_files.EXPLANATIONS["hidden secret"]
+        binary = [
+            change.path
+            for change in changes
+            if change.path in self._record.by_command and change.before and not change.only_folder
+            if b"\0" in (data_of(change.before) or b"\0") and data_of(change.before) != b""
+        ]
+        open_files = system.open_files() if binary else set()
+        found |= {n: extras.IS_OPEN for n in binary if str(self.view.root / n) in open_files}
         for change in self.with_folders(changes):
             if not change.before and (
                 other := folders.in_the_way_of(self.view, change.path, changes)
@@ -215,10 +267,24 @@ class Draft:
     def with_folders(self, changes: list[Change]) -> list[Change]:
         return folders.added_to(self.view, changes)
 
+    def extras(self) -> list[Extra]:
+        record, changes = self._record, self._extra_changes()
+        overtaken = {c.path for c in changes if not alike(c.before, record.bases[c.path])}
+        damaged = {name: damaged_files.EXPLANATIONS[why] for name, why in record.spoilt.items()}
+        root, ignored = self.view.root, Ignored(self.view)
+        return extras.grouped(root, ignored, changes, overtaken | record.raced, damaged)
+
+    def _extra_changes(self) -> list[Change]:
+        """From each file as the workspace has it now."""
+        ignored = Ignored(self.view)
+        made = self._file_changes(n for n in self._set_aside() if not ignored.is_intermediate(n))
+        changes = (Change(change.path, self._real(change.path), change.after) for change in made)
+        return [change for change in changes if not alike(change.before, change.after)]
+
     def left_out(self) -> list[str]:
-        """The ignored files and folders that its commands changed and that do not land."""
-        ignored, names = Ignored(self.view), self._set_aside(self._file_changes())
-        tops = {ignored.top(name) or name for name in names}
+        """The files and folders that its commands changed and that are no part of the work."""
+        ignored = Ignored(self.view)
+        tops = {ignored.top(c.path) or c.path for c in self._file_changes(self._set_aside())}
         for name in self.view.touched() - self._record.bases.keys():
             if (top := ignored.top(name) or name) not in tops and not folders.is_one(
                 self.view, name
@@ -226,60 +292,39 @@ class Draft:
                 tops.add(top)
         return sorted(top for top in tops if PurePosixPath(top).name not in ignores.CACHES)
 
-    def _file_changes(self) -> list[Change]:
-        changes = (Change(n, self._base(n), self._drafted(n)) for n in self._record.bases)
+    def caches(self, left_out: list[str]) -> list[str]:
+        """Those among `left_out` of which nothing can land."""
+        ignored = Ignored(self.view)
+        tops = {ignored.top(change.path) or change.path for change in self._extra_changes()}
+        return [top for top in left_out if top not in tops]
+
+    def _file_changes(self, names: Iterable[str]) -> list[Change]:
+        changes = (Change(name, self._base(name), self._drafted(name)) for name in sorted(names))
         return [change for change in changes if not alike(change.before, change.after)]
 
-    def _set_aside(self, changes: list[Change]) -> list[str]:
-        """What a command made in passing stays out, unless it keeps what goes from elsewhere."""
+    def _set_aside(self) -> set[str]:
+        """Extras and intermediate files. One of the latter may go, so that its folder can."""
         ignored, by_command = Ignored(self.view), self._record.by_command
-        made = {
-            change.path: change.after
-            for change in changes
-            if change.after and change.path in by_command
-            if (ignored.is_output if change.before else ignored.is_by_product)(change.path)
-        }
-        leaving = {c.before.digest for c in changes if c.before and data_of(c.before) != b""}
-        removals = moves.unexplained_removals(changes)
-        return [
+        return extras.databases_among(self.view.root, by_command) | {
             name
-            for name, state in made.items()
-            if state.digest not in leaving
-            and not (removals and moves.may_hold(name, state, removals))
-        ]
+            for name in by_command
+            if ignored.is_by_product(name)
+            if not ignored.is_intermediate(name) or os.path.lexists(self.view.locate(name))
+        }
 
     def _adopt(self) -> None:
-        """Take in what commands have touched, but for dependencies and build output."""
+        """Take in what commands have touched, but for what is in caches."""
         record, ignored = self._record, Ignored(self.view)
         touched = self.view.touched() - record.bases.keys()
-        generated = set(filter(ignored.is_generated, touched))
-        new = {name for name in touched - generated if self._real(name) or self._drafted(name)}
+        touched = {name for name in touched if not ignored.is_in_a_cache(name)}
+        new = {name for name in touched if self._real(name) or self._drafted(name)}
         self._remember(new, record.seen_from)
         if not record.running:  # No command has seen what has come to a folder that it removed.
             record.raced |= {name for name in new if not self._drafted(name)}
         elif missing := {n for n in new if not os.path.lexists(self.view.root / n)}:
             with suppress(FileNotFoundError):
                 record.raced |= missing & {*os.fsdecode(self._present.read_bytes()).split("\0")}
-        if generated:
-            moved = self._moved_among(generated)
-            self._remember(moved, record.seen_from)
-            new |= moved
         record.by_command |= new
-
-    def _moved_among(self, generated: set[str]) -> set[str]:
-        """The files there that may hold what the draft removes elsewhere."""
-        removed = moves.unexplained_removals(self._file_changes())
-        words = targets.words(self._record.running.command if self._record.running else "")
-        names = {PurePosixPath(change.path).name for change in removed}
-        named = generated & {*words, *(f"{folder}/{name}" for folder in words for name in names)}
-        digests = {change.before.digest for change in removed if change.before}
-        sizes = {_size(self.view.root / change.path) for change in removed} - {0}
-        return {name for name in named if self._drafted(name) and not self._real(name)} | {
-            name
-            for name in (generated if sizes else ())
-            if _size(self.view.locate(name)) in sizes
-            if (state := self._drafted(name)) and state.digest in digests
-        }
 
     def _remember(self, names: set[str], seen_from: int) -> None:
         for name in names - self._record.bases.keys():
@@ -311,14 +356,20 @@ class Draft:
         return found
 
     def _set_base(self, name: str, state: State | None) -> None:
+        self._record.bases[name] = self._keep(state)
+
+    def _base(self, name: str) -> State | None:
+        return self._kept(self._record.bases[name])
+
+    def _keep(self, state: State | None) -> State | None:
+        """Store its bytes. Returns what the record holds in their place."""
         if isinstance(state, Content) and not (self._bases / state.digest).exists():
             with _explained():
                 self._bases.mkdir(exist_ok=True)
                 storage.write_atomically(self._bases / state.digest, state.data)
-        self._record.bases[name] = state and State(state.mode, state.digest)
+        return state and State(state.mode, state.digest)
 
-    def _base(self, name: str) -> State | None:
-        state = self._record.bases[name]
+    def _kept(self, state: State | None) -> State | None:
         path = self._bases / state.digest if state else None
         return with_data(state, path.read_bytes() if path and os.path.isfile(path) else None)
 
@@ -344,6 +395,11 @@ def _explained() -> Iterator[None]:
         raise Problem(f"The draft could not be saved. {storage.remedy(error)}") from None
 
 
+def _is_held(state: State | None) -> bool:
+    """Whether we have all that is needed to make it again."""
+    return state is None or isinstance(state, Content)
+
+
 def _merged(base: State | None, ours: State | None, theirs: State | None) -> State | None:
     if not (
         isinstance(base, Content) and isinstance(ours, Content) and isinstance(theirs, Content)
@@ -362,7 +418,3 @@ def _file(path: Path, examined: tuple[State | None, bytes | None]) -> State | No
     if not state or not (stat.S_ISREG(state.mode) or stat.S_ISLNK(state.mode)):
         return None
     return whole(path, *examined)
-
-
-def _size(path: Path) -> int:
-    return path.lstat().st_size if os.path.lexists(path) else 0

@@ -1,28 +1,10 @@
 """Where content went among some changes, since half a move must never land."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import PurePosixPath
+from collections.abc import Mapping
 
 from workbench.workspace.changes import Change, State, alike, data_of
 
 ARCHIVES = (".7z", ".bz2", ".gz", ".tar", ".tgz", ".xz", ".zip", ".zst")
-
-
-def unexplained_removals(changes: list[Change]) -> list[Change]:
-    """Those whose content arrives nowhere."""
-    arriving = {change.after.digest for change in changes if change.after}
-    return [c for c in changes if c.before and not c.after and c.before.digest not in arriving]
-
-
-def may_hold(name: str, state: State, removals: Iterable[Change]) -> bool:
-    """Whether a new file may be where a removed one went: moved, renamed, edited or packed."""
-    last, pieces = PurePosixPath(name).name, _pieces(state)
-    return any(
-        PurePosixPath(removal.path).name in last
-        or last.endswith(ARCHIVES)
-        or _went_into(removal, pieces)
-        for removal in removals
-    )
 
 
 def torn(changes: list[Change], now: Mapping[str, State | None]) -> list[str]:

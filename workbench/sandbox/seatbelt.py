@@ -1,6 +1,8 @@
 """The seal on macOS."""
 
+import errno
 import re
+import socket
 import subprocess
 from dataclasses import dataclass
 
@@ -8,11 +10,12 @@ from workbench.sandbox import surroundings
 from workbench.sandbox.layout import SealLayout
 from workbench.sandbox.supervisor.orders import Orders
 
-# Of two rules that match, the later holds. The sysctl that gives another process's variables is
-# not among those named. The two fcntl commands change a file that was opened only for reading.
+# Of two rules that match, the later holds. The default does not deny `process-info*`, which gives
+# away another process's variables. The two fcntl commands change a file that is open for reading.
 _START = """(version 1)
 (deny default)
 (allow process-exec process-fork file-read-metadata file-map-executable)
+(deny process-info*)
 (allow signal process-info* (target same-sandbox))
 (allow sysctl-read (sysctl-name-prefix "hw." "machdep." "vm." "sysctl." "net.routetable."
   "kern.os" "kern.max" "kern.usrstack" "kern.ipc." "kern.proc.pid." "kern.proc.pgrp.")
@@ -83,7 +86,11 @@ class Seatbelt:
         for number, (path, rule) in enumerate(rules):
             words += ["-D", f"P{number}={path}"]
             profile.append(rule.format(f'(param "P{number}")'))
-        return given.orders._replace(words=[*words, "-p", "\n".join(profile), *given.orders.words])
+        variables = dict(given.orders.variables)
+        # Java would connect to ::ffff:127.0.0.1, which `localhost` in a profile does not cover.
+        variables["JAVA_TOOL_OPTIONS"] += " -Djava.net.preferIPv4Stack=true"
+        words += ["-p", "\n".join(profile), *given.orders.words]
+        return given.orders._replace(words=words, variables=variables)
 
 
 def _ports_in_use() -> set[int]:
@@ -91,4 +98,17 @@ def _ports_in_use() -> set[int]:
     table = subprocess.run(command, capture_output=True, check=True, timeout=10).stdout
     rows = rb"(?m)^(?:tcp\S* .* LISTEN|udp.*)"
     addresses = (row.split()[3] for row in re.findall(rows, table))
-    return {int(port) for one in addresses if (port := one.rpartition(b".")[2]).isdigit()}
+    ports = {int(port) for one in addresses if (port := one.rpartition(b".")[2]).isdigit()}
+    return ports or set(filter(_is_taken, range(1, 2**16)))  # Some releases list nothing.
+
+
+def _is_taken(port: int) -> bool:
+    """Binding sends nothing, and fails where a listener has the port."""
+    for family, address in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
+        try:
+            with socket.socket(family) as trial:
+                trial.bind((address, port))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                return True
+    return False

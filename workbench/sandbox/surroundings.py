@@ -43,6 +43,8 @@ def make(layout: SealLayout, plain: Orders) -> Confinement:
         variables["PATH"] = _before(helpers, variables["PATH"])
     variables |= {
         "HOME": str(home),
+        # Homebrew's git dies if it may not read its own etc/gitconfig.
+        "GIT_CONFIG_NOSYSTEM": "1",
         "TMPDIR": str(temporary),
         # Java asks the system for both, and Apple's stand-ins for tools keep a cache of their own.
         "JAVA_TOOL_OPTIONS": f"-Duser.home={home} -Djava.io.tmpdir={temporary} -XX:-UsePerfData",

@@ -1,8 +1,10 @@
 """What a user can do with a conversation's changes: take them back, land them, commit them."""
 
 import asyncio
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -23,6 +25,7 @@ from workbench.review.proposals import Commit
 from workbench.session import journal
 from workbench.session.conversation import Conversation
 from workbench.session.worker import Worker
+from workbench.threads import uninterrupted
 from workbench.undo import reverting
 from workbench.undo.reverting import Reversal
 from workbench.visible import encodable
@@ -39,24 +42,37 @@ class Changes:
         self._conversation, self._job, self._worker = conversation, conversation.job, worker
         self._timeline, self._workspace = conversation.timeline, conversation.job.real.workspace
 
-    async def undo(self, call_id: str = "") -> None:
-        """Take back one call, or else the last task."""
+    async def preview_undo(
+        self, call_id: str = "", since: UserMessage | None = None
+    ) -> Reversal | None:
+        """What `undo` would do, or `rewind` to a message. Nothing is changed."""
+        self._worker.must_be_idle()
+        calls = self._calls_since(since) if since else {call_id} if call_id else None
+        look = partial(reverting.undo, self._workspace, calls, self._ours(), only_look=True)
+        async with self._job.real.recorder.paused():
+            return await asyncio.to_thread(look)
+
+    async def undo(self, call_id: str = "", choices: Mapping[str, bool] = {}) -> None:
+        """Take back one call, or else the last task. See `reverting.undo` for the choices."""
         calls = {call_id} if call_id else None
         did = "undid a change to" if call_id else "undid the changes to"
         await self._reverse(
-            lambda: reverting.undo(self._workspace, calls, self._ours()), "undo", did
+            lambda: reverting.undo(self._workspace, calls, self._ours(), choices), "undo", did
         )
 
     async def undo_the_rest(self) -> None:
-        """Also take back what the last undo kept, since the user may have saved it."""
+        """Also take back what the last undo kept."""
         did = "undid the changes to"
         await self._reverse(
             lambda: reverting.undo_the_rest(self._workspace, self._ours()), "undo", did
         )
 
-    async def redo(self) -> None:
+    async def redo(self, path: str = "") -> None:
+        paths = [path.removeprefix("@").strip('"')] if path else []
         did = "put back the changes to"
-        await self._reverse(lambda: reverting.redo(self._workspace, self._ours()), "redo", did)
+        await self._reverse(
+            lambda: reverting.redo(self._workspace, self._ours(), paths), "redo", did
+        )
 
     async def revert(self, path: str, first: State | None) -> None:
         """Put one file back as the conversation found it."""
@@ -72,9 +88,11 @@ class Changes:
             return lambda task: True
         return lambda task: task in tasks or task.startswith(f"{conversation.id}/")
 
-    async def rewind(self, message: UserMessage, with_files: bool) -> None:
+    async def rewind(
+        self, message: UserMessage, with_files: bool, choices: Mapping[str, bool] = {}
+    ) -> None:
         """Go back to just before a message."""
-        await self._worker.run_to_end(self._rewind(message, with_files))
+        await self._worker.run_to_end(self._rewind(message, with_files, choices))
         self._conversation.announce_model()
 
     def has_draft(self) -> bool:
@@ -127,12 +145,16 @@ class Changes:
             ours += reversal.changes if reversal else []
         return reversal
 
-    async def _rewind(self, message: UserMessage, with_files: bool) -> None:
+    def _calls_since(self, message: UserMessage) -> set[str]:
         events = self._timeline.history.events
         later = events[events.index(message) :]
         # A call that was cut short by a kill has a result, but its changes are not in the journal.
-        calls = {event.call_id for event in later if isinstance(event, FilesChanged | ToolResult)}
-        undo = partial(reverting.undo, self._workspace, calls)
+        return {event.call_id for event in later if isinstance(event, FilesChanged | ToolResult)}
+
+    async def _rewind(
+        self, message: UserMessage, with_files: bool, choices: Mapping[str, bool]
+    ) -> None:
+        undo = partial(reverting.undo, self._workspace, self._calls_since(message), choices=choices)
         reversal = await self._beside_jobs(undo) if with_files else None
         if reversal and reversal.failed:
             raise Problem(reversal.report())
@@ -154,8 +176,16 @@ class Changes:
         assert isinstance(final, Commit)
         if final.staged and (await asyncio.to_thread(find)).files != final.files:
             raise Problem("Other files were staged during the review. Type /commit again.")
-        command = commit.command(final)
-        ran = await job.real.run_for_user(review.call_id, command, _OUTPUT_BYTES)
+        with tempfile.TemporaryDirectory() as folder:
+            prepare = partial(commit.commands, workspace.root, final, Path(folder, "index"))
+            command, variables, then = await asyncio.to_thread(prepare)
+            ran = await job.real.run_for_user(review.call_id, command, _OUTPUT_BYTES, variables)
+        if ran.ok and then:
+            updating = job.real.run_for_user(review.call_id, then, _OUTPUT_BYTES)
+            if not (updated := await uninterrupted(updating)).ok:
+                timeline.notify(
+                    f"It is committed, but now run: {then}\n{updated.output}", "warning"
+                )
         timeline.emit(CommandEnded(review.call_id, "commit", command, ran.ok, ran.output))
         job.inbox.held[:] = [held for held in job.inbox.held if held.label != _FAILED_COMMIT]
         if not ran.ok:

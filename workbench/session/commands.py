@@ -75,6 +75,12 @@ async def _trial(session: Session, command: str) -> Answer:
     return Answer(f"Each change is now tried in the sandbox for its review, {how}")
 
 
+async def _undo(session: Session, rest: str) -> None:
+    if rest:
+        raise Problem("Type /undo alone, or /undo rest for the files that the last undo kept.")
+    await session.changes.undo()
+
+
 async def _review(session: Session, wanted: str) -> None:
     await session.changes.review(await session.changes.prepare_review(wanted))
 
@@ -107,8 +113,10 @@ _BUILT_IN = (
     ),
     SlashCommand("queue", "Add a task to the queue; also `run` or `stop`; alone, open its inbox"),
     SlashCommand("trial", "Turn trying each change on or off", _trial, "test command"),
-    SlashCommand("undo", "Take back the last task's file changes", lambda s, _: s.changes.undo()),
-    SlashCommand("redo", "Put back what undo took", lambda s, _: s.changes.redo()),
+    SlashCommand("undo", "Take back the last task's file changes", _undo),
+    SlashCommand(
+        "redo", "Put back what undo took, or one file", lambda s, p: s.changes.redo(p), "path"
+    ),
     SlashCommand("retry", "Try the last turn again; name a model to switch"),
     SlashCommand("rewind", "Go back to an earlier message"),
     REVIEW,

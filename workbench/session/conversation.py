@@ -25,6 +25,7 @@ from workbench.review.permissions import Decision, Permissions, Review, Reviewer
 from workbench.review.proposals import Trust
 from workbench.session.journal import Journal
 from workbench.shell.processes import Processes
+from workbench.threads import uninterrupted
 from workbench.tools import catalogue
 from workbench.workspace.paths import Workspace
 
@@ -99,7 +100,11 @@ class Conversation:
         if not job.real.unverified():
             job.verifier.forget()  # The user may have changed any file since the last task.
         message = await opening.message_for(job, text)
-        return job.end(await Task(job, self._config.settings.max_steps).work(message))
+        try:
+            ending = await Task(job, self._config.settings.max_steps).work(message)
+        finally:
+            await uninterrupted(job.real.recorder.end_task())
+        return job.end(ending)
 
     async def draft(self, text: str, attempts: int) -> TaskEnded:
         """Work on a message in this conversation's draft."""

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from workbench.events import Listener, Proposed, new_id
 from workbench.models.active import ActiveModel
@@ -141,16 +142,23 @@ class Queue:
                     "It is back in the queue, to be redone on top of them.",
                     sent_back=True,
                 )
-            is_there = not await target.changes() and not target.draft.displaced
+            is_there = not any(await conversation.drafts.names())
             try:
                 words = "" if is_there else await conversation.drafts.conclude()
             finally:
-                if has_landed := target.landed or is_there:
-                    await uninterrupted(asyncio.to_thread(self._note_landing, conversation, task))
-                else:
+                call_id = await uninterrupted(asyncio.to_thread(self._landing_in, conversation))
+                # A mere look keeps the task, since the changes that it shares may be undone.
+                if has_landed := target.landed or (is_there and (by_rule or bool(call_id))):
+                    note = partial(self._store.land, task, call_id, stays=target.keeps_extras)
+                    await uninterrupted(asyncio.to_thread(note))
+                if target.keeps_extras or not (has_landed or is_there):
                     await uninterrupted(queued_draft.take_stock(conversation, attempt))
         if is_there:
-            return Reviewed(True, f"The workspace has the changes of task {name} already.")
+            more = "" if has_landed else " It stays in the queue until you drop it."
+            return Reviewed(True, f"The workspace has the changes of task {name} already.{more}")
+        if has_landed and target.keeps_extras:
+            left = counted(attempt.files, "file")
+            return Reviewed(True, f"Task {name} has landed, but stays in the queue for {left}.")
         if has_landed:
             return Reviewed(True, f"Task {name} has landed: {counted(attempt.files, 'file')}.")
         if words:
@@ -158,11 +166,11 @@ class Queue:
             return Reviewed(False, f"Task {task.id} is back in the queue, with your reason.", True)
         return Reviewed(False, f"Task {name} did not land, and stays in the queue.")
 
-    def _note_landing(self, conversation: Conversation, task: QueuedTask) -> None:
+    def _landing_in(self, conversation: Conversation) -> str:
         """Undo's record tells which review landed, since a kill can keep that from the journal."""
         in_force = Checkpoints(self._launch.root).calls()
         shown = [e.call_id for e in conversation.timeline.history.events if isinstance(e, Proposed)]
-        self._store.land(task, next(filter(in_force.get, reversed(shown)), ""))
+        return next(filter(in_force.get, reversed(shown)), "")
 
     @asynccontextmanager
     async def _held(self, name: str) -> AsyncIterator[tuple[QueuedTask, Candidate]]:

@@ -255,9 +255,10 @@ class QueueStore:
             record.tasks.remove(task)
         self.sweep()
 
-    def land(self, task: QueuedTask, call_id: str) -> None:
+    def land(self, task: QueuedTask, call_id: str, stays: bool = False) -> None:
+        """A task `stays` while its draft holds files that have not landed."""
         with self._changing() as record:
-            record.tasks = [other for other in record.tasks if other.id != task.id]
+            record.tasks = [other for other in record.tasks if stays or other.id != task.id]
             record.landed.append(Landed(task.id, task.task, call_id))
             del record.landed[:-_LANDINGS_KEPT]
 

@@ -27,7 +27,7 @@ from workbench.session.launch import Launch
 from workbench.session.queue_store import Candidate, QueuedTask, QueueStore
 from workbench.shell.processes import Processes
 from workbench.threads import uninterrupted
-from workbench.visible import encodable
+from workbench.visible import encodable, listed
 from workbench.workspace.changes import Change
 from workbench.workspace.paths import Workspace
 
@@ -99,7 +99,8 @@ async def take_stock(conversation: Conversation, attempt: Candidate) -> None:
     """Note the size of the draft, and its verdict if it has not changed since that."""
     changes = await conversation.drafts.changes()
     workspace = conversation.job.real.workspace
-    attempt.files = len(changes)
+    names, displaced = await conversation.drafts.names()
+    attempt.files = len(names)
     attempt.added, attempt.removed = await asyncio.to_thread(lines_of, changes, workspace)
     attempt.verdict, attempt.evidence = None, ""
     for event in conversation.timeline.history.events if changes else ():
@@ -109,8 +110,11 @@ async def take_stock(conversation: Conversation, attempt: Candidate) -> None:
             attempt.evidence += f" · {event.summary}"
         elif isinstance(event, Drafted):
             attempt.verdict, attempt.evidence = None, ""
+    if displaced:
+        attempt.verdict = None
+        attempt.evidence = f"its change to {listed(displaced)} lost a conflict, and is missing"
     attempt.evidence = encodable(attempt.evidence)
-    is_reviewable = attempt.finished and changes and attempt.verdict != "broken"
+    is_reviewable = attempt.finished and names and attempt.verdict != "broken" and not displaced
     attempt.state = "ready" if is_reviewable else "failed"
 
 

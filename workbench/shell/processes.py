@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from workbench import storage, system
-from workbench.shell.activity import Activity
 from workbench.shell.guardian import Guardian, variable
 from workbench.shell.output import Output
 from workbench.shell.secrets import Masker, Secrets
@@ -69,7 +68,6 @@ class Process(asyncio.SubprocessProtocol):
         self.output = Output(keeps_whole=True)
         self._masker = masker
         self.by_model = False
-        self.activity: Activity | None = None
         self._timer: asyncio.Task[None] | None = None
         self.on_output: Callable[[str], None] | None = None
         self._decoder = codecs.getincrementaldecoder(output_encoding(encoding))(errors="replace")
@@ -81,12 +79,8 @@ class Process(asyncio.SubprocessProtocol):
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._transport = transport
         self._guardian.watch(transport.get_pid())
-        if self.activity:
-            self.activity.follow(transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if self.activity:
-            self.activity.printed += len(data)
         self._take(self._masker.feed(self._decoder.decode(data)))
 
     def _take(self, text: str) -> None:
@@ -186,14 +180,13 @@ class Processes:
         start: Start | None = None,
         leave: bool = False,
         variables: Mapping[str, str] = {},
-        activity: Activity | None = None,
     ) -> tuple[Process, str]:
         """Run a command until it exits, runs out of time or is sent to the background."""
         self.guardian.start()
         await asyncio.to_thread(self.secrets.refresh)
         masker = Masker({**self.secrets.known, **(start.replacements if start else {})})
         process = Process(len(self.background) + 1, command, self._encoding, self.guardian, masker)
-        process.on_output, process.activity = on_output, activity
+        process.on_output = on_output
         starting = asyncio.create_task(self._start(process, start, variables))
         try:
             await asyncio.shield(starting)

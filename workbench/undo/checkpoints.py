@@ -28,8 +28,9 @@ class Details(Struct):
     """What there is to know about a command's step, besides its changes."""
 
     doubtful: set[str] = set()  # The user may have made the changes to these paths.
-    unrecorded: list[str] = []  # These folders changed, or may have, and no copy was kept.
+    unrecorded: list[str] = []  # These folders changed, and no copy was kept.
     by_job: bool = False
+    moved: dict[str, str] = {}  # the new names of folders of which no copy was kept
 
 
 class Step(Struct):
@@ -41,6 +42,7 @@ class Step(Struct):
     taken_back: list[Change] | None = None  # what that undo really did, which redo reverses
     damaged: bool = False
     details: Details = field(default_factory=Details)
+    by_command: bool = False
 
 
 class Mark(Struct, array_like=True):
@@ -166,7 +168,7 @@ class Ledger:
             undone = undone if isinstance(undone, int) else 0
             step = Step(id_, str(task), str(call), undone, changes or [], damaged=changes is None)
             step.taken_back = unpack(back, list[Change])
-            step.details = details or step.details
+            step.details, step.by_command = details or step.details, more is not None
             steps.append(step)
         return steps
 

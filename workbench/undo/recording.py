@@ -2,65 +2,54 @@
 
 import os
 import stat
-import time
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from io import FileIO
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from msgspec import Struct
 
 from workbench import storage, system
 from workbench.shell import guardian, targets
-from workbench.shell.activity import Activity
-from workbench.undo import authorship, survey
-from workbench.undo.authorship import WriteActivity
+from workbench.undo import survey, uncopied
 from workbench.undo.checkpoints import KEPT_DAYS, Checkpoints, Details, Ledger, pack, unpack
 from workbench.visible import listed
-from workbench.workspace import ignores, snapshot
 from workbench.workspace.changes import Change, State
 from workbench.workspace.paths import Workspace
 
-_FIRST_MOMENTS_NS = 2_000_000_000
+HEARTBEAT_SECONDS = 0.5
+_UNTIL_KILLED_NS = 2_000_000_000  # how long a command may outlast the last heartbeat
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Author:
     """A command that may change files, and the call that its changes are filed under."""
 
     task: str
     call: str
     command: str
-    activity: Activity = field(default_factory=Activity)
-    is_job: bool = False
-
-    def evidence(self, root: Path) -> WriteActivity:
-        activity = self.activity
-        activity.sample()
-        named = targets.of(self.command, root)
-        return WriteActivity(named, activity.busy, activity.writing, activity.ended, self.is_job)
+    is_job: bool = False  # Its task has ended, so the user may work beside it for hours.
 
 
 class _Running(Struct):
     """What is left of an Author after a kill."""
 
     command: str
-    began: int
     is_job: bool
 
 
 class Recording:
     """While it lasts it holds a lock on `note`, which tells other instances that we are alive.
 
-    A change that none of the authors explains is filed, as doubtful, under the first.
+    No system tells an ordinary user which process wrote a file, so every change is the author's.
     """
 
-    def __init__(self, workspace: Workspace, note: Path, authors: list[Author]) -> None:
-        self._workspace, self._note, self.authors = workspace, note, authors
+    def __init__(self, workspace: Workspace, note: Path, author: Author) -> None:
+        self._workspace, self._note, self.author = workspace, note, author
         self._lock: FileIO | None = None
         self._before: survey.Survey | None = None
-        self._saved: set[str] = set()  # These were saved by someone else on the way.
+        self._began = 0
         self.last: survey.Survey | None = None
 
     def begin(self, earlier: survey.Survey | None = None, ours: Collection[str] = ()) -> None:
@@ -71,8 +60,8 @@ class Recording:
             now = survey.survey(self._workspace, ledger, named=named)
             if not ledger.database.execute("SELECT 1 FROM commands").fetchone():
                 checkpoints.large.drop_standby(but=now.unread())
-            running = _Running(first.command, time.time_ns(), first.is_job)
-            row = self._note.name, first.task, first.call, pack(list(now.listing.left_out))
+            running = _Running(author.command, author.is_job)
+            row = self._note.name, author.task, author.call, pack(list(now.listing.left_out))
             query = "INSERT INTO commands VALUES (?, ?, ?, ?, ?)"
             ledger.database.execute(query, (*row, pack(running)))
             if not earlier:
@@ -82,10 +71,10 @@ class Recording:
             return survey.Survey(others | written, earlier.listing)
 
         def is_named(name: str) -> bool:
-            return named.include(name) or (not named.complete and name in first.command)
+            return named.include(name) or (not named.complete and name in author.command)
 
-        root, first = self._workspace.root, self.authors[0]
-        checkpoints, named = Checkpoints(root), targets.of(first.command, root)
+        root, author = self._workspace.root, self.author
+        checkpoints, named = Checkpoints(root), targets.of(author.command, root)
         self._note.parent.mkdir(exist_ok=True)
         self._lock = FileIO(self._note, "w")
         system.wait_for_lock(self._lock.fileno())
@@ -93,61 +82,50 @@ class Recording:
         unread = self._before.unread().items()
         if at_risk := {n: state for n, state in unread if not named.complete or is_named(n)}:
             checkpoints.large.stand_by(root, at_risk, is_named)
+        self.beat()
+        self._began = self._note.stat().st_ctime_ns  # The clock that stamps files lags ours.
 
-    def glance(self) -> None:
-        """Note the user's saves so far, since a later write by the command would hide them."""
-        if not self._before:
-            return
-        root, found = self._workspace.root, self._before.found
-        stamps = survey.listing(self._workspace).stamps
-        saved = {
-            name: status.st_ctime_ns
-            for name, stamp in stamps.items()
-            if name not in found or not snapshot.is_same(found[name][0], stamp)
-            if (status := authorship.as_written(root / name))
-        }
-        evidence = [author.evidence(root) for author in self.authors] if saved else []
-        self._saved |= {n for n, at in saved.items() if not any(e.wrote_at(at) for e in evidence)}
+    def beat(self) -> None:
+        """After a power cut, the note's time is all that tells until when the command ran."""
+        with suppress(OSError):
+            os.utime(self._note)
 
-    def end(self) -> list[tuple[Author, list[Change]]]:
-        """Each author's changes to files that are not ignored."""
-        if not self._lock:
-            return []
-        with self._lock:
-            checkpoints = Checkpoints(self._workspace.root)
-            steps = checkpoints.transact(self._record) if self._before else []
-        self._note.unlink(missing_ok=True)
-        return steps
+    def end(self) -> tuple[list[Change], list[str]]:
+        """The changes to files that are not ignored, and the folders changed without a copy."""
+        found: tuple[list[Change], list[str]] = [], []
+        if self._lock:
+            with self._lock:
+                if self._before:
+                    found = Checkpoints(self._workspace.root).transact(self._record)
+            self._note.unlink(missing_ok=True)
+        return found
 
-    def _record(self, ledger: Ledger) -> list[tuple[Author, list[Change]]]:
+    def _record(self, ledger: Ledger) -> tuple[list[Change], list[str]]:
         assert self._before
-        workspace, before, root = self._workspace, self._before, self._workspace.root
+        workspace, before, author = self._workspace, self._before, self.author
+        root, named = workspace.root, targets.of(author.command, workspace.root)
         _forget(ledger, self._note.name)
-        after = self.last = survey.survey(
-            workspace, ledger, before, targets.of(self.authors[0].command, root)
-        )
-        evidence = [author.evidence(root) for author in self.authors]
-        left = survey.changes(before, after, workspace, ledger)
-        steps = []
-        for author, seen in zip(self.authors, evidence, strict=True):
-            costs = authorship.costs(left, before, after, ledger, seen.targets)
-            own = seen.explains(root, costs) - self._saved
-            steps.append(([c for c in left if c.path in own], Details(by_job=author.is_job)))
-            left = [change for change in left if change.path not in own]
-        if self.authors[0].is_job:  # The user works for hours beside a job.
-            left = [c for c in left if not all(e.was_idle(root, c.path) for e in evidence)]
-        changes, details = steps[0]
-        changes += left
-        details.doubtful = {change.path for change in left}
-        details.unrecorded = _unrecorded(before.listing, after.listing, evidence[0])
-        ignored, shown = before.listing.ignored.keys() | after.listing.ignored.keys(), []
-        for author, (changes, details) in zip(self.authors, steps, strict=True):
-            if changes or set(details.unrecorded) - before.listing.bulky:
-                ledger.record(author.task, author.call, changes, details)
-            hidden = ignored | details.doubtful if author.is_job else ignored
-            shown.append((author, [change for change in changes if change.path not in hidden]))
-        _keep_large(root, ledger, [change for changes, _ in steps for change in changes])
-        return shown
+        after = self.last = survey.survey(workspace, ledger, before, named)
+        moved = uncopied.moves(before.listing, after.listing)
+        arrived = tuple(f"{name}/" for name in moved.values())
+        changes = survey.changes(before, after, workspace, ledger)
+        changes = [change for change in changes if not f"{change.path}/".startswith(arrived)]
+        details = _details(root, changes, author.command, author.is_job)
+        details.moved = moved
+        details.unrecorded = uncopied.changed(root, before.listing, moved, named, self._began)
+        if changes or moved or details.unrecorded:
+            ledger.record(author.task, author.call, changes, details)
+        _keep_large(root, ledger, changes)
+        hidden = before.listing.ignored.keys() | after.listing.ignored.keys() | details.doubtful
+        return [change for change in changes if change.path not in hidden], details.unrecorded
+
+
+def _details(root: Path, changes: list[Change], command: str, is_job: bool) -> Details:
+    """Once its task has ended, a job answers only for the paths that its command line names."""
+    if not is_job:
+        return Details()
+    named = targets.of(command, root)
+    return Details({c.path for c in changes if not named.include(c.path)}, by_job=True)
 
 
 def _keep_large(root: Path, ledger: Ledger, changes: list[Change]) -> None:
@@ -161,21 +139,6 @@ def _keep_large(root: Path, ledger: Ledger, changes: list[Change]) -> None:
     if lost:
         ledger.note(f"Undo cannot bring back what was too large to copy: {listed(lost)}.")
     large.prune(KEPT_DAYS)
-
-
-def _unrecorded(
-    before: survey.TreeScan, after: survey.TreeScan, evidence: WriteActivity
-) -> list[str]:
-    """The folders without a copy that have changed. One that is too large to list may have."""
-    named = evidence.targets.patterns
-    return sorted(
-        name
-        for name, stamp in before.left_out.items()
-        if PurePosixPath(name).name not in ignores.CACHES
-        if name in before.bulky
-        or (name not in after.stamps and not snapshot.is_same(stamp, after.left_out.get(name, "")))
-        or any(pattern.startswith(f"{name}/") for pattern in named)
-    )
 
 
 def recover(workspace: Workspace) -> None:
@@ -198,7 +161,9 @@ def recover(workspace: Workspace) -> None:
             after = survey.survey(workspace, ledger, before)
             changes = survey.changes(before, after, workspace, ledger)
             if changes := _not_later(workspace, changes, note):
-                details = _after_a_kill(workspace.root, changes, unpack(running, _Running), note)
+                was = unpack(running, _Running) or _Running("", False)
+                details = _details(workspace.root, changes, was.command, was.is_job)
+                details.doubtful |= _after_the_last_beat(workspace.root, changes, note)
                 ledger.record(task, call, changes, details)
                 _keep_large(workspace.root, ledger, changes)
                 ledger.note("Workbench was stopped during a command. Undo covers what it changed.")
@@ -210,24 +175,17 @@ def recover(workspace: Workspace) -> None:
         note.unlink(missing_ok=True)
 
 
-def _after_a_kill(
-    root: Path, changes: list[Change], running: _Running | None, note: Path
-) -> Details:
-    """The counters died with us. What is left to go by is the command's words and its start."""
-    if not running:
-        return Details()
-    named, doubtful = targets.of(running.command, root), set()
-    was_ended = note.exists() and note.stat().st_size > 0
-    for change in changes:
-        is_early = authorship.changed_at(root, change.path) < running.began + _FIRST_MOMENTS_NS
-        if named.include(change.path):
-            # Without the guardian's stamp, as after a power cut, a late change may be days late.
-            is_own = is_early or was_ended or not change.after
-        else:
-            is_own = is_early and not running.is_job and not named.complete
-        if not is_own and not change.only_folder:
-            doubtful.add(change.path)
-    return Details(doubtful, by_job=running.is_job)
+def _after_the_last_beat(root: Path, changes: list[Change], note: Path) -> set[str]:
+    """Without the guardian's stamp, as after a power cut, a late change may be days late."""
+    if not note.exists() or note.stat().st_size:
+        return set()
+    last = note.stat().st_mtime_ns + _UNTIL_KILLED_NS
+    return {change.path for change in changes if _changed_at(root / change.path) > last}
+
+
+def _changed_at(path: Path) -> int:
+    """For a path that is gone, this is when the nearest folder above it last changed."""
+    return next(up for up in (path, *path.parents) if os.path.lexists(up)).lstat().st_ctime_ns
 
 
 def _forget(ledger: Ledger, owner: str) -> None:

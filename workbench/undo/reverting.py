@@ -1,12 +1,13 @@
 """Taking recorded steps back, and putting them in force again. Each lands whole or not at all."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from workbench.problem import Problem, explain
-from workbench.undo import atomic, recording
+from workbench.undo import atomic, recording, uncopied
 from workbench.undo.checkpoints import AtomicWrite, Checkpoints, Ledger, Mark, Step
 from workbench.undo.large_copies import LargeCopies
 from workbench.undo.replay import Replay
@@ -23,7 +24,10 @@ class Reversal:
     left: dict[str, str] = field(default_factory=dict)  # path, and why
     merged: set[str] = field(default_factory=set)
     doubtful: set[str] = field(default_factory=set)  # left, since the user may have saved them
+    kept: set[str] = field(default_factory=set)  # left, since the user chose so
     unrecorded: set[str] = field(default_factory=set)
+    moved: dict[str, str] = field(default_factory=dict)  # folders without a copy, and where to
+    has_commands: bool = False  # Only a command's changes can include a save of the user's.
     damaged: int = 0  # steps that could not be read
     failed: str = ""  # why nothing was changed
 
@@ -33,7 +37,16 @@ class Reversal:
 
     @property
     def is_clean(self) -> bool:
-        return not (self.left or self.doubtful or self.damaged or self.failed)
+        return not (self.left or self.doubtful or self.unrecorded or self.damaged or self.failed)
+
+    def listing(self) -> list[tuple[str, str, bool]]:
+        """For a choice beforehand: each file, what undo does to it, and whether it would."""
+        rows = dict.fromkeys(self.doubtful, ("you may have saved it", False))
+        for change in self.changes:
+            if not change.only_folder:
+                stays = change.after and not change.after.is_folder
+                rows[change.path] = "restore" if stays else "remove", True
+        return [(name, *row) for name, row in sorted(rows.items())]
 
     def report(self) -> str:
         if self.failed:
@@ -47,16 +60,18 @@ class Reversal:
             if names
         ]
         changed = set(self.changed)
-        if not changed:
+        lines += [f"Moved {source}/ to {target}/." for source, target in self.moved.items()]
+        if not changed and not self.moved:
             lines.append("No file was changed.")
         if kept := [name for name in restored if name in self.merged]:
             lines.append(f"Your own edits are kept in {', '.join(kept)}.")
         for path, why in sorted(self.left.items()):
             did = f"Took {path} only part of the way" if path in changed else f"Left {path} alone"
             lines.append(f"{did}: {why}.")
+        if self.kept:
+            lines.append(f"Kept, as you chose: {listed(sorted(self.kept))}.")
         if self.unrecorded:
-            folders = listed(sorted(f"{name}/" for name in self.unrecorded))
-            lines.append(f"Not recorded, as dependencies, build output or too many: {folders}.")
+            lines.append(uncopied.warning(self.unrecorded))
         if names := listed(sorted(self.doubtful)):
             lines.append(
                 f"Kept what you may have saved while a command ran: {names}. "
@@ -74,28 +89,50 @@ def undo(
     workspace: Workspace,
     calls: set[str] | None = None,
     among: Callable[[str], bool] = lambda task: True,
+    choices: Mapping[str, bool] = {},
+    only_look: bool = False,
 ) -> Reversal | None:
-    """Take back the given calls, or else the last task `among` some. None if there is nothing."""
+    """Take back the given calls, or else the last task `among` some. None if there is nothing.
 
-    def choose(every: list[Step]) -> list[Step]:
+    `choices` has the files for which the user departed from the listing: True takes one back.
+    """
+
+    def plan(ledger: Ledger) -> _Plan | None:
+        every = ledger.steps()
         if calls is None:
-            return _last_task([step for step in every if among(step.task)])
-        return [step for step in every if step.call in calls and not step.undone]
+            steps = _last_task([step for step in every if among(step.task)])
+        else:
+            steps = [step for step in every if step.call in calls and not step.undone]
+        if not steps:
+            return None
+        reversal, whole = _taking_back(workspace, ledger, every, steps[::-1], choices)
+        return reversal, AtomicWrite([]) if only_look else whole
 
-    return _undo(workspace, choose, doubtful_too=False)
+    return _carry_out(workspace, plan)
 
 
 def undo_the_rest(
     workspace: Workspace, among: Callable[[str], bool] = lambda task: True
 ) -> Reversal | None:
-    """Do the last undo again, this time with what the user may have saved during a command."""
+    """Do the last undo again, this time with the files that it kept."""
     steps = _last_undo(Checkpoints(workspace.root).transact(Ledger.steps), among)
-    if not any(step.details.doubtful for step in steps):
+    if not any(_paths(step.changes) - _paths(step.taken_back or []) for step in steps):
         return None
     if not (again := redo(workspace, among)) or again.failed:
         return again
     ids = {step.id for step in steps}
-    return _undo(workspace, lambda every: [s for s in every if s.id in ids], doubtful_too=True)
+    everything = {change.path: True for step in steps for change in step.changes}
+
+    def plan(ledger: Ledger) -> _Plan:
+        every = ledger.steps()
+        chosen = [step for step in reversed(every) if step.id in ids]
+        return _taking_back(workspace, ledger, every, chosen, everything)
+
+    return _carry_out(workspace, plan)
+
+
+def _paths(changes: list[Change]) -> set[str]:
+    return {change.path for change in changes if not change.only_folder}
 
 
 def _last_task(steps: list[Step]) -> list[Step]:
@@ -115,38 +152,64 @@ def _last_undo(every: list[Step], among: Callable[[str], bool]) -> list[Step]:
     return [step for step in every if last and step.undone == last]
 
 
-def _undo(
-    workspace: Workspace, choose: Callable[[list[Step]], list[Step]], doubtful_too: bool
+def _taking_back(
+    workspace: Workspace,
+    ledger: Ledger,
+    every: list[Step],
+    steps: list[Step],
+    choices: Mapping[str, bool],
+) -> _Plan:
+    rounds, staying = [], set[str]()
+    for step in steps:
+        doubtful = step.details.doubtful
+        stay = {c.path for c in step.changes if not choices.get(c.path, c.path not in doubtful)}
+        rounds.append(_reversed([change for change in step.changes if change.path not in stay]))
+        staying |= stay & _paths(step.changes)
+    replay = Replay(workspace, ledger, rounds)
+    number = max(step.undone for step in every) + 1
+    marks = [Mark(s.id, number, done) for s, done in zip(steps, replay.done, strict=True)]
+    reversal, whole = _planned(replay, steps, marks)
+    reversal.kept, reversal.doubtful = staying & choices.keys(), staying - choices.keys()
+    reversal.unrecorded = {name for step in steps for name in step.details.unrecorded}
+    reversal.moved = {new: old for step in steps for old, new in step.details.moved.items()}
+    reversal.has_commands = any(step.by_command for step in steps)
+    return reversal, whole
+
+
+def redo(
+    workspace: Workspace,
+    among: Callable[[str], bool] = lambda task: True,
+    paths: Collection[str] = (),
 ) -> Reversal | None:
-    def plan(ledger: Ledger) -> _Plan | None:
-        every = ledger.steps()
-        if not (steps := choose(every)[::-1]):
-            return None
-        rounds, kept = [], list[Change]()
-        for step in steps:
-            doubtful = () if doubtful_too else step.details.doubtful
-            rounds.append(_reversed([c for c in step.changes if c.path not in doubtful]))
-            kept += [change for change in step.changes if change.path in doubtful]
-        replay = Replay(workspace, ledger, rounds)
-        number = max(step.undone for step in every) + 1
-        marks = [Mark(s.id, number, done) for s, done in zip(steps, replay.done, strict=True)]
-        reversal, whole = _planned(replay, steps, marks)
-        reversal.doubtful = {change.path for change in kept if not change.only_folder}
-        reversal.unrecorded = {name for step in steps for name in step.details.unrecorded}
-        return reversal, whole
+    """Reverse the last undo, or only what the last undo of some files did to those."""
+    names = {os.path.relpath(workspace.root / path, workspace.root) for path in paths}
 
-    return _carry_out(workspace, plan)
+    def taken(step: Step) -> list[Change]:
+        return _reversed(step.changes) if step.taken_back is None else step.taken_back
 
-
-def redo(workspace: Workspace, among: Callable[[str], bool] = lambda task: True) -> Reversal | None:
     def plan(ledger: Ledger) -> _Plan | None:
         if not (steps := _last_undo(ledger.steps(), among)):
             return None
-        rounds = [s.changes if s.taken_back is None else _reversed(s.taken_back) for s in steps]
-        marks = [Mark(step.id, 0, None) for step in steps]
-        return _planned(Replay(workspace, ledger, rounds), steps, marks)
+        replay = Replay(workspace, ledger, [_reversed(taken(step)) for step in steps])
+        reversal, whole = _planned(replay, steps, [Mark(step.id, 0, None) for step in steps])
+        reversal.moved = {old: new for step in steps for old, new in step.details.moved.items()}
+        return reversal, whole
 
-    return _carry_out(workspace, plan)
+    def plan_for_files(ledger: Ledger) -> _Plan:
+        undone = [step for step in ledger.steps() if step.undone and among(step.task)]
+        steps = _last_undo([step for step in undone if names & _paths(taken(step))], among)
+        if missing := names.difference(*(_paths(taken(step)) for step in steps)):
+            raise Problem(
+                f"The last undo did not take back {listed(sorted(missing))}. "
+                "Name a file as undo listed it."
+            )
+        rounds = [_reversed([c for c in taken(step) if c.path in names]) for step in steps]
+        replay = Replay(workspace, ledger, rounds)
+        back = names - replay.left.keys()
+        marks = [Mark(s.id, s.undone, [c for c in taken(s) if c.path not in back]) for s in steps]
+        return _planned(replay, steps, marks)
+
+    return _carry_out(workspace, plan_for_files if names else plan)
 
 
 def revert(workspace: Workspace, path: str, first: State | None, task: str) -> Reversal | None:
@@ -187,6 +250,7 @@ def _carry_out(workspace: Workspace, plan: Callable[[Ledger], _Plan | None]) -> 
             return Reversal(failed=f"{stale.name} was saved just then. Try again.")
         except OSError as error:
             return Reversal(failed=f"{explain(error)}. Put that right, then try again.")
+        reversal.moved = uncopied.move_along(workspace.root, reversal.moved, whole.changes)
         return reversal
 
 

@@ -40,17 +40,10 @@ class Survey:
     found: dict[str, tuple[str, State]]  # each path's stamp and state
     listing: TreeScan
 
-    def by_inode(self) -> dict[str, State]:
-        return {inode(stamp): state for stamp, state in self.found.values() if stamp}
-
     def unread(self) -> dict[str, State]:
         """The files of which the checkpoints have no copy."""
         states = ((name, state) for name, (_, state) in self.found.items() if not state.is_kept)
         return {name: state for name, state in states if stat.S_ISREG(state.mode)}
-
-
-def inode(stamp: str) -> str:
-    return stamp.split()[3]
 
 
 def survey(

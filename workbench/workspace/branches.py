@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbench.problem import Problem, nearest
+from workbench.visible import listed
 from workbench.workspace import git
 from workbench.workspace.changes import Change, Content, State, examine_inside, with_data
 
 MAX_FILES = 300
 _MAX_COMMITS = 50
 _TRUNKS = ("origin/HEAD", "main", "master", "trunk", "develop")
-_NO_FILE, _SUBMODULE = "000000", "160000"
+_NO_FILE = "000000"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,22 +30,31 @@ class Difference:
     commits: str
     changes: list[Change]
     renamed: dict[str, str] = field(default_factory=dict)  # each old path, by the new one
+    submodules: list[str] = field(default_factory=list)  # They or their files have changed too.
 
 
 def compare(root: Path, wanted: str) -> Difference:
     """`wanted` is a branch, a commit, a range `A..B`, or empty for the work in hand."""
     if not git.is_repository(root):
         raise Problem("This folder is no git repository. /diff shows this conversation's changes.")
-    head = _commit(root, "HEAD")
+    head = commit_named(root, "HEAD")
     span = _span(root, wanted, head)
-    changes, renamed = _changes(root, span)
+    changes, renamed, submodules = _changes(root, span)
+    submodules += [] if span.tip else git.changes_within(root)
+    if submodules and not changes:
+        raise Problem(
+            f"All that differs belongs to another repository: {listed(submodules)}. "
+            "Open Workbench in that folder to review it."
+        )
     if not changes:
         raise Problem(f"There is nothing to review in {span.title}. Name a branch, or A..B.")
     commits = ""
     if span.base:
         limits = (f"-{_MAX_COMMITS}", "--no-merges", f"{span.base}..{span.tip or 'HEAD'}", "--")
         commits = git.ask(root, "log", "--format=%h %s%n%w(0,2,2)%b", *limits)
-    return Difference(span, head, commits.replace("\n\n", "\n").strip(), changes, renamed)
+    return Difference(
+        span, head, commits.replace("\n\n", "\n").strip(), changes, renamed, submodules
+    )
 
 
 def _span(root: Path, wanted: str, head: str) -> Span:
@@ -52,8 +62,8 @@ def _span(root: Path, wanted: str, head: str) -> Span:
         first, _, last = wanted.replace("...", "..").partition("..")
         start, tip = (_named(root, name or "HEAD") for name in (first, last))
         return Span(wanted, _fork(root, start, tip), tip)
-    trunk = next((name for name in _TRUNKS if _commit(root, name)), "")
-    if not wanted and (not head or not trunk or git.status(root)):
+    trunk = next((name for name in _TRUNKS if commit_named(root, name)), "")
+    if not wanted and (not head or not trunk or git.status(root) or git.changes_within(root)):
         return Span("the uncommitted changes", head)
     named, here = _named(root, wanted or trunk), git.current_branch(root) or "HEAD"
     if wanted == "HEAD":
@@ -66,7 +76,7 @@ def _span(root: Path, wanted: str, head: str) -> Span:
     return Span(f"{wanted} against {here}", fork, named)
 
 
-def _commit(root: Path, name: str) -> str:
+def commit_named(root: Path, name: str) -> str:
     with suppress(Problem):
         words = ("--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
         return git.ask(root, "rev-parse", *words).strip()
@@ -74,7 +84,7 @@ def _commit(root: Path, name: str) -> str:
 
 
 def _named(root: Path, name: str) -> str:
-    if found := _commit(root, name) or _commit(root, f"origin/{name}"):
+    if found := commit_named(root, name) or commit_named(root, f"origin/{name}"):
         return found
     branches = git.ask(root, "branch", "--all", "--format=%(refname:short)").split()
     raise Problem(f"Git knows no branch or commit '{name}'. {nearest(name, branches)}")
@@ -89,7 +99,7 @@ def _fork(root: Path, one: str, other: str) -> str:
         ) from None
 
 
-def _changes(root: Path, span: Span) -> tuple[list[Change], dict[str, str]]:
+def _changes(root: Path, span: Span) -> tuple[list[Change], dict[str, str], list[str]]:
     entries: list[tuple[list[str], str, str]] = []  # git's fields, and the old and new paths
     if span.base:
         options = ("--raw", "-z", "--no-abbrev", "--relative", "--find-renames")
@@ -109,11 +119,12 @@ def _changes(root: Path, span: Span) -> tuple[list[Change], dict[str, str]]:
             f"{len(entries):,} files differ in {span.title}, and a review takes {MAX_FILES}. "
             "Name fewer commits, as in /review HEAD~3..HEAD."
         )
-    changes, renamed = [], dict[str, str]()
+    changes, renamed, submodules = [], dict[str, str](), []
     for (old_mode, new_mode, old_id, new_id, _), old, new_name in sorted(
         entries, key=lambda e: e[2]
     ):
-        if _SUBMODULE in (old_mode, new_mode):
+        if git.SUBMODULE in (old_mode, new_mode):
+            submodules.append(new_name)
             continue
         before = _blob(root, old_mode, old_id)
         after = _blob(root, new_mode, new_id) if span.tip else _on_disk(root, new_name)
@@ -123,7 +134,7 @@ def _changes(root: Path, span: Span) -> tuple[list[Change], dict[str, str]]:
             renamed |= {} if successor else {new_name: old}
         elif before or after:
             changes.append(Change(old, before, after))
-    return changes, renamed
+    return changes, renamed, submodules
 
 
 def _blob(root: Path, mode: str, name: str) -> State | None:

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from workbench.problem import Problem
 SECONDS = 30
 _STATE_SECONDS = 0.6  # The first request waits for the state, so keep it short.
 MAX_BYTES = 20_000_000
+SUBMODULE = "160000"  # its mode
 _SETTINGS = {
     "core.fsmonitor": "false",
     "core.hooksPath": os.devnull,
@@ -77,7 +78,27 @@ def status(root: Path, *options: str, seconds: float = SECONDS) -> dict[str, str
     """Git's two letters for each path that differs, relative to the root."""
     prefix = ask(root, "rev-parse", "--show-prefix", seconds=seconds).rstrip("\n")
     text = ask(root, "status", "--porcelain", "-z", "--no-renames", *options, ".", seconds=seconds)
-    return {entry[3:].removeprefix(prefix): entry[:2] for entry in text.split("\0") if entry}
+    entries = [(entry[3:].removeprefix(prefix), entry[:2]) for entry in text.split("\0") if entry]
+    # After `git rm --cached`, a file is listed again as untracked or ignored.
+    return dict(entries) | {name: code for name, code in entries if code[0] == "D"}
+
+
+def changes_within(root: Path) -> list[str]:
+    """The uncommitted files in submodules and other inner repositories, which `status` omits."""
+    found = []
+    with suppress(Problem):
+        tracked = ask(root, "ls-files", "-z", "--stage").split("\0")
+        folders = [f"{e.partition(chr(9))[2]}/" for e in tracked if e.startswith(SUBMODULE)]
+        untracked = ask(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
+        for folder in folders + [name for name in untracked if name.endswith("/")]:
+            if os.path.exists(root / folder / ".git"):
+                found += [folder + n for n in status(root / folder, "--untracked-files=all")]
+    return found
+
+
+def own_file(root: Path, name: str) -> Path:
+    """Where git keeps a file such as its index."""
+    return root / ask(root, "rev-parse", "--git-path", name).rstrip("\n")
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,20 +12,27 @@ ALWAYS = frozenset({
 })  # fmt: skip
 
 
+REPOSITORIES = frozenset({".git", ".hg", ".svn"})
 CACHES = ALWAYS - {"node_modules", ".venv"}  # Nobody needs to hear of a change in these.
-# Where they are ignored, these hold what a package manager or a build can make again.
-_GENERATED = re.compile(
-    r"build|_build|dist|target|obj|vendor|deps|venv|site-packages|bower_components|Pods"
-    r"|DerivedData|coverage|htmlcov|cmake-build-.*|.*\.egg-info"
+# Where they are ignored, these hold what a tool fetches or works out again when it is missing.
+_CACHE = re.compile(
+    r"venv|site-packages|bower_components|Pods|DerivedData|obj|cmake-build-.*|.*\.egg-info"
     r"|\.(build|cache|dart_tool|gradle|next|nox|nuxt|parcel-cache|svelte-kit|terraform|turbo)"
 )
+# These can be made again too, but may be the very thing that the user wants.
+_OUTPUT = {"build", "_build", "dist", "target", "vendor", "deps", "coverage", "htmlcov"}
+
+
+def is_cache(folder: Path) -> bool:
+    """Whether an ignored folder is one of installed packages or of a tool's own working files."""
+    if folder.name in ALWAYS or _CACHE.fullmatch(folder.name):
+        return True
+    return any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG"))
 
 
 def is_generated(folder: Path) -> bool:
-    """Whether an ignored folder is one of dependencies, build output or caches."""
-    if folder.name in ALWAYS or _GENERATED.fullmatch(folder.name):
-        return True
-    return any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "CACHEDIR.TAG"))
+    """Whether an ignored folder is a cache, or one of build output."""
+    return folder.name in _OUTPUT or is_cache(folder)
 
 
 class IgnoreFile:

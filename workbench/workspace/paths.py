@@ -10,12 +10,21 @@ from pathlib import Path
 from workbench import storage, system
 from workbench.problem import Problem
 
+_SECRET_NAMES = (
+    r"\.env([-_.](?!([^/]*[-_.])?(example|sample|template|dist)$)[^/]*)?|[^/]*\.env|\.envrc",
+    r"\.(dev\.vars(\.(?!example$|sample$)[^/]*)?|flaskenv|secrets|vault[-_](pass(word)?|token))",
+    r"[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|git-credentials|my\.cnf|s3cfg|boto|dockercfg)",
+    r"\.(terraformrc|sentryclirc|docker/config\.json)|kubeconfig|local\.settings\.json",
+    r"id_(rsa|dsa|ecdsa|ed25519)(?![^/]*\.pub$)[^/]*",
+    r"credentials(\.(json|ya?ml|toml|ini))?",
+    r"\.?secrets?(\.(local|dev|prod|production|staging))?\.(json|ya?ml|toml|ini|properties)",
+    r"(service[-_]?account|client_secret|[^/]*firebase-adminsdk)[^/]*\.json",
+    r"[^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars(\.json)?)",
+)
+# What editors, tools and people add to the name of a file's copy.
+_BACKUP = r"(~|#| copy( \d+)?|[-_.](bak|backup|old|orig|save|sw[op]|copy|tmp)|\.\d+){,3}"
 _SECRET = re.compile(
-    r"(^|/)(\.env(\.(?!(example|sample|template|dist)$)[^/]*)?|[^/]*\.env|\.envrc"
-    r"|\.(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)(?!\.pub)[^/]*"
-    r"|credentials(\.json)?|secrets?\.(json|ya?ml|toml)|service-account[^/]*\.json"
-    r"|[^/]*\.(pem|key|p12|pfx|jks|keystore|kdbx|tfstate|tfvars))$|(^|/)\.(ssh|aws|gnupg)/",
-    re.IGNORECASE,
+    rf"(^|/)#?({'|'.join(_SECRET_NAMES)}){_BACKUP}$|(^|/)\.(ssh|aws|gnupg|kube)/", re.IGNORECASE
 )
 # Windows and macOS reach `.git` under these spellings too.
 _GIT = re.compile(r"(\.git|git~\d)[. ]*(:.*)?", re.IGNORECASE)

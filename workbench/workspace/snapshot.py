@@ -41,6 +41,12 @@ def changed_at(found: Stamp) -> int:
     return int(found.split()[2])
 
 
+def identity(found: Stamp) -> tuple[str, str]:
+    """What a rename leaves as it is. The inode alone will not do, since a new path can reuse it."""
+    _, modified, _, inode, *_ = found.split()
+    return modified, inode
+
+
 def statuses(
     entries: Iterable[tuple[str, os.DirEntry[str]]],
 ) -> Iterator[tuple[str, os.stat_result]]:

@@ -52,7 +52,7 @@ class Commands:
             "retry": back.retry,
             "rewind": back.rewind,
             "diff": self._diff,
-            "queue": Queueing(controls, self.models).command,
+            "queue": Queueing(controls, self.models, back).command,
             "context": lambda _: inspector.show_context(app, session),
             "inspect": lambda _: inspector.show_prompt(app, session),
             "permissions": self._permissions,
@@ -70,6 +70,7 @@ class Commands:
             "pin": lambda _: self._pick_file("pin"),
             "drop": lambda _: self._pick_file("drop"),
             "trial": self._offer_trials,
+            "undo": back.undo,
         }
 
     async def open(self) -> None:

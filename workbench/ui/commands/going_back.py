@@ -15,7 +15,22 @@ class GoingBack:
         self._app, self._session = controls.app, controls.session
 
     async def undo(self, call_id: str = "") -> None:
-        await self._controls.follow_locked(self._session.changes.undo(call_id))
+        async with self._controls.input_lock:
+            if (choices := await self._pick_files(call_id)) is not None:
+                await self._controls.follow(self._session.changes.undo(call_id, choices))
+
+    async def _pick_files(
+        self, call_id: str = "", since: UserMessage | None = None
+    ) -> dict[str, bool] | None:
+        """None if the user cancels. A rewind is agreed already, so only a command makes it ask."""
+        preview = self._session.changes.preview_undo(call_id, since)
+        planned = await self._controls.follow(preview)
+        if not planned or not (rows := planned.listing()) or (since and not planned.has_commands):
+            return {}
+        text = "Take back the ticked files? Untick those that you want to keep as they are."
+        if planned.has_commands:
+            text += " The list has all that changed while a command ran, your own saves too."
+        return await dialogs.show(self._app, dialogs.Checklist("Undo", text, rows))
 
     async def revert(self, file: ChangedFile) -> None:
         self._session.worker.must_be_idle()
@@ -42,9 +57,11 @@ class GoingBack:
 
     async def retry(self, model: str) -> None:
         message = self._newest_first()[0]
+        if (choices := await self._pick_files(since=message)) is None:
+            return
         if model:
             await self._models.use(model)
-        await self._controls.follow_locked(self._session.changes.rewind(message, with_files=True))
+        await self._controls.follow_locked(self._session.changes.rewind(message, True, choices))
         await self._messages.send(message.text)
 
     async def rewind(self, _: str) -> None:
@@ -58,11 +75,13 @@ class GoingBack:
             ("The chat only", "files stay as they are"),
             ("The chat and the files", "/redo puts the files back"),
         ]
-        if (way := await dialogs.choose(self._app, "Take back", ways)) is not None:
-            await self._controls.follow_locked(
-                self._session.changes.rewind(messages[picked], bool(way))
-            )
-            self._controls.panes.prompt.give_back(messages[picked].text)
+        if (way := await dialogs.choose(self._app, "Take back", ways)) is None:
+            return
+        message = messages[picked]
+        if (choices := await self._pick_files(since=message) if way else {}) is not None:
+            rewinding = self._session.changes.rewind(message, bool(way), choices)
+            await self._controls.follow_locked(rewinding)
+            self._controls.panes.prompt.give_back(message.text)
             self._session.warm()
 
     def _newest_first(self) -> list[UserMessage]:

@@ -6,6 +6,7 @@ from workbench.problem import Problem
 from workbench.session.queue_store import Row
 from workbench.ui import dialogs
 from workbench.ui.commands.controls import Controls
+from workbench.ui.commands.going_back import GoingBack
 from workbench.ui.commands.models import ModelActions
 from workbench.ui.dialogs.queue_inbox import QueueInbox
 from workbench.visible import one_line
@@ -15,7 +16,8 @@ _ON_A_TASK = re.compile(r"(land|drop|undo|reply)\s+([0-9.]+)", re.IGNORECASE)
 
 
 class Queueing:
-    def __init__(self, controls: Controls, models: ModelActions) -> None:
+    def __init__(self, controls: Controls, models: ModelActions, going_back: GoingBack) -> None:
+        self._going_back = going_back
         self._controls, self._models, self._say = controls, models, controls.say
         self._app, self._session = controls.app, controls.session
         self._queue = controls.session.queue
@@ -99,10 +101,7 @@ class Queueing:
     async def _undo(self, row: Row) -> None:
         if row.status == "undone":
             raise Problem(f"Task {row.name} is undone already. /redo reverses the last undo.")
-        call_id = await self._queue.landing_of(row.name)
-        question = f"Take back the changes of task {row.name}? /redo puts them back."
-        if await dialogs.confirm(self._app, question, "Yes, undo it"):
-            await self._controls.follow_locked(self._session.changes.undo(call_id))
+        await self._going_back.undo(await self._queue.landing_of(row.name))
 
     async def _reply(self, row: Row) -> None:
         heading = f"Reply to task {row.name}, which then goes on in its draft"

@@ -7,6 +7,7 @@ from textual.app import App
 from textual.screen import Screen
 
 from workbench.ui.dialogs.ask import Ask
+from workbench.ui.dialogs.checklist import Checklist
 from workbench.ui.dialogs.choose import Choose, Menu
 from workbench.ui.dialogs.edit_text import EditText
 from workbench.ui.dialogs.progress import Progress
@@ -14,7 +15,7 @@ from workbench.ui.dialogs.search import Search
 from workbench.ui.dialogs.viewer import Viewer
 
 __all__ = [
-    "Ask", "Choose", "EditText", "Menu", "Progress", "Search", "Viewer",
+    "Ask", "Checklist", "Choose", "EditText", "Menu", "Progress", "Search", "Viewer",
     "choose", "confirm", "show",
 ]  # fmt: skip
 

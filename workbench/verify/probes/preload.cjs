@@ -17,6 +17,7 @@ function askRunner({ folder, root, request, record }, program) {
     drop(/^(-b|--bail(=.*)?|--watch(All)?|--coverage)$/);
     argv.splice(2, 0, ...files.map((file) => file.replace(/[^\w/-]/g, "\\$&")));
     argv.push("--json", `--outputFile=${report}`, "--bail=0", "--watchAll=false");
+    argv.push("--watchman=false"); // If it is installed and cannot start, Jest runs nothing.
     if (files.length) argv.push("--passWithNoTests");
     if (watched.length && !argv.some((word) => /^--(coverage|collect)/.test(word))) {
       argv.push("--coverage", "--coverageProvider=v8", "--coverageReporters=lcovonly");
