@@ -27,10 +27,10 @@ async def draft(agent, text="Go.", **settings):
 
 
 def test_a_failure_goes_back_and_all_lands_as_one_step(server, project, cli):
-    project[".gitignore"], project["old/a"] = "cache/\n", "a"
+    project[".gitignore"], project["old/a"] = ".cache/\n", "a"
     before, seen = lay_out(project), []
     server.play(
-        write("calc.py", WRONG) + command("mkdir cache; echo x > cache/x; mv old new") + finish(),
+        write("calc.py", WRONG) + command("mkdir .cache; echo x > .cache/x; mv old new") + finish(),
         edit("calc.py", "a * b", "a + b") + read("new/a"),
         Reply(finish(), before=lambda: seen.append(project.state())),
     )

@@ -87,6 +87,7 @@ async def test_a_drafts_verdict_sees_what_it_installed_and_the_next_does_not(
     session.set_mode("draft")
     install = command("mkdir vendor; echo 'from operator import add, neg' > vendor/sums.py")
     server.play(read("calc.py"), install, write("calc.py", "from vendor.sums import add, neg\n"))
+    agent.answers = [Decision(True), Decision(False)]
     await agent.do()
     trial = agent.all(Trial)[-1]
     assert trial.verdict == "fixed" and "vendor" in trial.notes[0] and "vendor" not in project

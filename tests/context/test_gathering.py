@@ -1,5 +1,6 @@
 import pytest
 
+from tests.calls import call
 from tests.stand_in import MODEL
 from workbench import events
 from workbench.models import profiles
@@ -136,10 +137,10 @@ async def test_each_part_can_be_turned_off_by_its_name(agent, server, project, o
     assert [name for name, mark in marks.items() if mark not in server.last_said(0)] == [off]
 
 
-async def test_a_link_that_leads_in_a_circle_is_only_listed(agent, server, project, small):
+async def test_a_link_that_leads_in_a_circle_is_only_listed(agent, server, project):
     (project.root / "circle").symlink_to("circle")
-    await agent.do("Hallo.")
-    assert "circle" in server.last_said(0)
+    server.play(call("list_files", path="."))
+    assert (await agent.do("Hallo.")).outcome == "finished" and "circle" in agent.results[0].output
 
 
 async def test_a_function_that_is_cut_keeps_its_heading(agent, server, project):

@@ -44,7 +44,7 @@ def unhurried(monkeypatch):
 @pytest.mark.parametrize(
     ("task", "start"),
     [
-        ("The discounts are wrong.", "src/till.js\n  function applyDiscount(cart, rate)\n"),
+        ("The discounts are wrong.", "src/till.js\nsrc/money.py\n"),
         ("説明して", "src/money.py\n  class Money\n    def rounded(self, places)\n"),
         ('" OR * NEAR( -x', "src/money.py\n"),
     ],

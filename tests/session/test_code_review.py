@@ -69,9 +69,10 @@ async def test_a_guided_model_is_shown_no_code_but_the_change(agent, server, pro
     assert "PRICE = 5" in server.sent() and len(server.chats[-1]["messages"]) == 2
 
 
-async def test_a_known_secret_in_the_diff_is_masked(agent, server, project, git):
+async def test_a_known_secret_in_the_diff_is_masked(agent, server, project, git, monkeypatch):
     key = "sk-live-4f9a27c1d8e6b3057a1c"
-    project[".env"], project["shop.py"] = f"SHOP_API_KEY={key}\n", f"KEY = '{key}'\n"
+    monkeypatch.setenv("SHOP_API_KEY", key)
+    project["shop.py"] = f"KEY = '{key}'\n"
     server.play(found())
     await review(agent)
     assert "KEY = '[hidden secret]'" in server.sent() and key not in server.sent()

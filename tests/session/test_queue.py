@@ -265,10 +265,12 @@ async def test_every_address_of_a_machine_shows_that_a_person_waits():
         assert not foreground.is_shown("http://gpu.example:11434")
 
 
-async def test_a_task_is_undone_only_if_it_was_the_one_that_wrote(agent, server, project):
+async def test_a_task_is_undone_only_if_it_was_the_one_that_wrote(agent, server, project, cli):
     server.play(*[write("a", "1\n") + finish()] * 2, write("b", "2\n") + finish())
     queue = await worked(agent, "One.", "The same.", "Killed as it lands.")
     assert (await queue.review("1")).landed and "already" in (await queue.review("2")).note
+    assert states(project) == ["ready", "ready"]
+    assert cli("queue", "land", "2", "--approve", "writes").returncode == 0
     with pytest.raises(Problem, match="nothing to undo"):
         await queue.landing_of("2")
 

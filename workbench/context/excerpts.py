@@ -11,13 +11,15 @@ _LABEL_BYTES = (
     70  # besides the path; its digits and marks take more tokens than code of that length
 )
 _SHORT_FILE = 1000  # bytes, for which a part saves too little
+_LONG_TO_REWRITE = 4000
 _AROUND_A_USE, _NEAR, _HEADING = 2, 4, 8  # lines
 _OUTLINE_BYTES = 2000
 
 
 class Excerpts:
-    def __init__(self, limit: int) -> None:
-        self._left = limit
+    def __init__(self, limit: int, rewrites: bool = False) -> None:
+        """A model that `rewrites` writes out all that it is shown of a file, so it gets less."""
+        self._left, self._rewrites = limit, rewrites
         self._lines: dict[Source, set[int]] = {}
         self._known: dict[str, set[int]] = {}  # the lines that the prompt has already
         self._outlines: list[Attachment] = []
@@ -29,8 +31,11 @@ class Excerpts:
         lines = range(part.first - 1, part.last) if part else range(len(source.lines))
         self._known.setdefault(source.path, set()).update(lines)
 
-    def add_file(self, source: Source) -> bool:
-        """All of it, if that fits."""
+    def add_file(self, source: Source, narrowed: bool = False) -> bool:
+        """All of it, if that fits. `narrowed` says that only some of it is known to matter."""
+        longest = _SHORT_FILE if narrowed else _LONG_TO_REWRITE
+        if self._rewrites and len(source.text.encode()) > longest:
+            return False
         return self._take(source, range(len(source.lines)))
 
     def add(self, source: Source, piece: Piece, focus: int | None, is_a_use: bool = False) -> None:
@@ -57,7 +62,9 @@ class Excerpts:
             reach = reach * 3 // 4
 
     def add_outline(self, source: Source) -> None:
-        """For a file in which nothing stands out."""
+        """For a file in which nothing stands out. Its end shows the style for an addition."""
+        if self._rewrites and (last := [piece for piece in source.pieces if piece.is_definition]):
+            return self.add(source, last[-1], None)
         rows, limit = outline(source.path, source.text), min(self._left, _OUTLINE_BYTES)
         if within(rows, limit) != rows:
             rows = [row for row in rows if not row.startswith("    ")]
@@ -67,6 +74,7 @@ class Excerpts:
             text = "\n".join([*shown, "  …"] if len(shown) < len(rows) else shown)
             self._outlines.append(Attachment(f"{source.path} [{what}]", text))
             self._left -= len(text.encode()) + len(source.path) + _LABEL_BYTES
+        return None
 
     def attachments(self) -> list[Attachment]:
         """The files in the order that they were added, and the parts of each from its top."""

@@ -33,7 +33,7 @@ _SHARE = 0.45  # of the context
 _NAMED_FILES_FACTOR = 2  # The user asked for these, so they are worth a longer wait.
 _DENSE = 1.5  # A log takes this many times the tokens of as many bytes of code.
 _WORTH_SHOWING = 0.3  # of the best score
-_FEW_ENTRIES = 60  # files
+_TINY_PROJECT, _FEW_ENTRIES = 3, 60  # files
 _MAX_FILES_AT_FAULT = 3
 _TEST_LINES, _TEST_LETTERS = 14, 800
 _LOG_BYTES = 700
@@ -223,17 +223,21 @@ def _match_words(
 def _code(
     context: Context, message: UserMessage, ranking: Ranking, limit: int, room: int, failing: bool
 ) -> list[Attachment]:
-    sources = ranking.sources
+    sources, rewrites = ranking.sources, context.model.guided
     # The failure holds the test that matters, and a test's file would only be copied.
     unwanted = {*message.shown_files, *(filter(is_test, sources.loaded) if failing else ())}
     files = [path for path in ranking.files if path not in unwanted]
-    shown = Excerpts(min(limit * _NAMED_FILES_FACTOR, room) if files else limit)
+    is_first = not context.history.messages and not message.attachments
+    has_no_clue = is_first and not ranking.scores and not task_names.file_names(message.text)
+    if rewrites and has_no_clue and len(sources.names) <= _TINY_PROJECT:  # It would not look.
+        files = [path for path in sources.names if sources.get(path)]
+    shown = Excerpts(min(limit * _NAMED_FILES_FACTOR, room) if files else limit, rewrites)
     for view in shown_files.current(context.history):
         source = sources.loaded.get(view.name)
-        if source and view.version == version(source.content):
+        if source and view.version == version(source.content) and not (rewrites and view.written):
             shown.leave_out(source, view.part)
     for path in files:
-        shown.add_file(sources.loaded[path])
+        shown.add_file(sources.loaded[path], narrowed=any(p.path == path for p in ranking.named))
     best = [
         piece
         for piece in ranking.best()

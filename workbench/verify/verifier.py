@@ -255,7 +255,9 @@ class Verifier:
         if verdict.so_far and not runs.after.ended:
             verdict.tests.notes.append(f"The nearest tests alone say: {first.summary}.")
         if tester.borrowed:
-            verdict.tests.notes.append(f"The tests saw {listed(tester.borrowed)}, which stays out.")
+            verdict.tests.notes.append(
+                f"The tests saw {listed(tester.borrowed)}, which is no part of the change."
+            )
 
     def _study(self, subject: _Subject) -> tuple[TestRequest, test_edits.Parts, Impact]:
         command, encoding = subject.verdict.test_command, self._workspace.encoding
