@@ -169,3 +169,16 @@ async def test_the_last_review_names_a_repair_made_in_a_step(agent, server):
     server.play(write("a.py", "if 1:\n     a = 1\n    b = 2\n") + finish())
     await draft(agent, "Write a.py")
     assert agent.reviews[0].proposal.warnings == (repairs.EVENED,)
+
+
+async def test_a_save_during_the_review_is_tested_before_the_draft_lands(agent, server, project):
+    lay_out(project)
+
+    def save_and_approve(_):
+        project["test_calc.py"] += "\n    def test_old(self):\n        assert calc.add(1, 1) == 0\n"
+        return Decision(True)
+
+    server.play(read("calc.py"), write("calc.py", FIXED) + finish())
+    agent.answers = [save_and_approve, Decision(False)]
+    await draft(agent, test_command=UNITTEST)
+    assert project["calc.py"] != FIXED and agent.all(events.Trial)[-1].verdict == "broken"

@@ -53,9 +53,13 @@ VERDICTS = {
         {"calc.py": GOOD + "\n\ndef half(a):\n    return a / 2\n"},
         "untested: no test runs the change",
     ),
-    "prose": (RED, {"notes.md": "Hello.\n"}, "untested: no test is known to run the change"),
-    "prose that is named like a function": (GREEN, {"add.md": "Adds.\n"}, "untested: no test is"),
-    "a file that no code names": (GREEN, {"deploy.yml": "a: 1\n"}, "untested: no test is known"),
+    "prose": (RED, {"notes.md": "Hello.\n"}, "untested: 1 test passes · 1 failed before too$"),
+    "prose that is named like a function": (
+        GREEN,
+        {"add.md": "Adds.\n"},
+        "untested: 2 tests pass$",
+    ),
+    "a file that no code names": (GREEN, {"deploy.yml": "a: 1\n"}, "untested: 2 tests pass$"),
     "a fault beside an old one": (
         GREEN | OLD_FAILURE,
         {"calc.py": BAD},
@@ -112,7 +116,7 @@ VERDICTS = {
     "only a skipped test uses it": (
         GREEN | {"test_calc.py": SKIPPED},
         {"calc.py": BAD},
-        "unknown: .*only failing or skipped tests use the change: test_sum",
+        "untested: no test runs the change",
     ),
     "changing the file of expected results": (
         RED
@@ -127,7 +131,7 @@ VERDICTS = {
             "test_calc.py": cases("test_run: calc.run('ad' + 'd')", SIGN),
         },
         {"calc.py": BAD + "\n\ndef run(name):\n    return lost[name](2, 3)\n"},
-        "unknown: .*only failing or skipped tests use the change: test_run",
+        "unknown: .*only failing tests use the change: test_run",
     ),
     "no test is collected": ({"calc.py": GOOD}, {"calc.py": BAD}, "unknown: .*no test was found"),
 }
@@ -173,7 +177,7 @@ async def test_a_script_that_swallows_the_failure_fixes_nothing(bench, check):
 async def test_a_command_with_no_report_speaks_by_its_exit_code(bench):
     bench.open({"a.c": "int a;\n"}, "grep -q int a.c")
     assert (await bench.verify({"a.c": "long a;\n"})).kind == "broken"
-    assert told(await bench.verify({"a.c": "int b;\n"})) == "holds: the test command passes"
+    assert told(await bench.verify({"a.c": "int b;\n"})) == "untested: the test command passes"
 
 
 async def test_a_command_that_cannot_start_is_not_said_to_pass(bench):

@@ -20,6 +20,7 @@ from workbench.sandbox.seal import Ran
 from workbench.shell import command_line
 from workbench.threads import uninterrupted
 from workbench.tools.tool import Result, version
+from workbench.undo.writes import Stale
 from workbench.visible import listed
 from workbench.workspace.changes import Change
 
@@ -78,11 +79,22 @@ class DraftTarget(Target):
             if refusal:
                 self.rejected = True
                 return Delivery("rejected", refusal.said)
+            if taken and standing == "good":
+                await self._confirm_the_verdict(taken)
             await self._land_with_extras(work, taken, by_rule)
         finally:  # If the review opens again, it must keep what the user edited in this one.
             if not self.landed and (edited := list(set(taken) - set(work.changes))):
                 await uninterrupted(asyncio.to_thread(self.draft.write, edited, mends=False))
         return Delivery("applied" if by_rule or not taken else "accepted")
+
+    async def _confirm_the_verdict(self, taken: list[Change]) -> None:
+        """The user may have saved another file during the review. Raises Stale if that matters."""
+        verifier = self._job.verifier
+        if await verifier.is_stale():
+            self._timeline.emit(Waiting("testing again, since a file has changed"))
+            await self._job.trials.end_batch()
+            if not (await verifier.verify(taken)).ok:
+                raise Stale("Another file")
 
     async def _land_with_extras(self, work: Work, taken: list[Change], by_rule: bool) -> None:
         found = await asyncio.to_thread(self.draft.extras)

@@ -36,6 +36,8 @@ _VARIABLES = (
     "GOPATH", "GOMODCACHE", "GOFLAGS", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN",
     "DEVELOPER_DIR", "SDKROOT", "LD_LIBRARY_PATH",
 )  # fmt: skip
+# These tools would install the project again before each run, which fails with no network.
+_WITHOUT_A_NETWORK = {"UV_NO_SYNC": "1", "pnpm_config_verify_deps_before_run": "false"}
 _FOR_THE_NETWORK = ("*_proxy", "*_PROXY", "SSL_CERT_*")
 # Where a variable moves a toolchain, these parts of the folder that it names are shown.
 _MOVED = {
@@ -90,7 +92,7 @@ class Reaches:
     def variables(self, network: bool) -> dict[str, str]:
         names = [*_VARIABLES, *self._settings.sandbox_variables, *self._opened("variable")]
         names += _FOR_THE_NETWORK if network else ()
-        return {
+        return ({} if network else _WITHOUT_A_NETWORK) | {
             key: value
             for key, value in processes.environment(self._root).items()
             if any(fnmatchcase(key, name) for name in names)

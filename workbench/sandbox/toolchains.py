@@ -18,6 +18,7 @@ IN_THE_HOME = (
     ".local/share/gem/ruby", ".local/share/pnpm", ".local/share/virtualenvs",
     ".local/share/uv/python", ".local/share/uv/tools", ".local/share/hatch/env",
     ".cache/pypoetry/virtualenvs", ".cache/node/corepack", ".cache/ms-playwright",
+    ".yarn/berry/cache",
     "Library/Caches/pypoetry/virtualenvs", "Library/Caches/ms-playwright", "Library/Python",
     "Library/pnpm", "Library/Java/JavaVirtualMachines", "Library/Application Support/pipx",
     "Library/Application Support/pypoetry/venv", "Library/Application Support/fnm",

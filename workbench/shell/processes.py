@@ -18,6 +18,11 @@ from workbench.shell.secrets import Masker, Secrets
 _DRAIN_SECONDS = 0.2  # how long a child that inherited the pipe can delay the result
 
 
+def own_environment(project: Path) -> Path | None:
+    folders = (project / name for name in (".venv", "venv"))
+    return next((folder for folder in folders if (folder / system.VENV_PROGRAMS).is_dir()), None)
+
+
 def environment(root: Path) -> dict[str, str]:
     """The user's variables, with the project's virtual environment in place of ours."""
     env = dict(os.environ)
@@ -27,9 +32,9 @@ def environment(root: Path) -> dict[str, str]:
         path = [folder for folder in path if os.path.realpath(folder) != ours]
         if os.path.realpath(env.get("VIRTUAL_ENV", "")) == os.path.realpath(sys.prefix):
             env.pop("VIRTUAL_ENV", None)
-    if (programs := root / ".venv" / system.VENV_PROGRAMS).is_dir():
-        path.insert(0, str(programs))
-        env["VIRTUAL_ENV"] = str(programs.parent)
+    if own := own_environment(root):
+        path.insert(0, str(own / system.VENV_PROGRAMS))
+        env["VIRTUAL_ENV"] = str(own)
     # Nobody can answer a pager or an editor, and Python would hold its lines back from a pipe.
     quiet = {
         **dict.fromkeys(("GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), ":"),  # Git keeps the text as it is.

@@ -1,7 +1,11 @@
-"""Which tests a change bears on: by the lines that they ran, or else by the names that they use."""
+"""Which tests a change bears on.
+
+Only what a test was seen to run or read can vouch for a change. The names that it uses can only
+put it first in line, or make its failure count.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -110,16 +114,32 @@ class Impact:
         return self._hits(run.lines_of(["", case.file])) and self.may_reach(case)
 
     def is_run_by_passing_tests(self, run: TestRun) -> bool:
-        ran = run.lines_of(run.lines)
-        if not run.failing and self._hits(ran):
+        """Lines that are known only for a file, or for the whole run, may be a failing test's."""
+        failed = [case for case in run.cases.values() if case.failed]
+        doubtful = {name for case in failed for name in (case.id, case.file)}
+        if any(case.id not in run.lines and not case.file.endswith(".py") for case in failed):
+            doubtful.add("")
+        tests = {*run.lines, *(read.test for read in run.reads)} - doubtful
+        return self.was_used(run, tests)
+
+    def was_used(self, run: TestRun, tests: Collection[str] | None = None) -> bool:
+        """A change outside any function is used once its file is loaded or read."""
+        ran = run.lines_of(run.lines if tests is None else tests)
+        reads = (read for read in run.reads if read.by and (tests is None or read.test in tests))
+        if not self._outer.isdisjoint(read.name for read in reads):
             return True
-        if run.cases:
-            return any(self.reaches(case, run) for case in run.cases.values() if case.passed)
-        # A command that names no tests is taken at its word, unless it was seen to miss the change.
-        return any(
-            path not in run.measured or (path in self._outer and path in ran)
-            for path in (*self._inner, *self._outer)
-            if not _PROSE.search(path)
+        return self._hits(ran) if self._inner else any(ran.get(path) for path in self._outer)
+
+    def stale_copy(self, run: TestRun) -> str:
+        """What the tests ran in place of a changed file, if anything."""
+        if run.copies & {*self.paths} and not self.was_used(run):
+            return f"an installed copy of {min(run.copies & {*self.paths})}"
+        stems = {PurePosixPath(path).stem for path in self.watched}
+        is_source = any(path.startswith("src/") or "/src/" in path for path in self.watched)
+        built = (name for name in sorted(run.built) if name not in self.files.names)
+        found = next((name for name in built if is_source or PurePosixPath(name).stem in stems), "")
+        return f"{found}, which was built before the change" * bool(
+            found and not self.was_used(run)
         )
 
     def _hits(self, ran: Lines) -> bool:

@@ -19,17 +19,21 @@ _REVIEW = "Read the change to the tests, and keep it only if that is what you wa
 _NO_OLD_TESTS = "With no sandbox the old ones cannot be run (see `workbench doctor`)"
 _MOST_ASKED = 30
 _LONG_SECONDS = 20
+_CLOSED_FOLDER = re.compile(
+    r"(?:Permission denied|EACCES|Operation not permitted|EPERM).*?((?:/private|/var)?/tmp)/", re.I
+)
 # After a failure, the shell leaves out what follows `&&`.
 _CHAINED = re.compile(r"(?:pytest|unittest|jest|mocha|\btest)\b[^;&|\n]*&&\s*(?!echo\b)\w")
 
 
-def judge(runs: Comparison, needs: Needs) -> Judgement:
-    """It may parse the project's files, so call it in a thread."""
+def judge(runs: Comparison, needs: Needs, asked_for: Opening | None) -> Judgement:
+    """`asked_for` is what the tests were seen to want of the hidden things. Call it in a thread."""
     found = runs.differences
     judgement = (
         _worse(runs)
         or _failure_edited_away(runs)
-        or _sealed_off(runs, needs)
+        or _sealed_off(runs, needs, asked_for)
+        or _not_the_change(runs)
         or _still_red(runs)
         or _passing_tests_edited(runs)
         or _incomplete_run(runs)
@@ -37,7 +41,9 @@ def judge(runs: Comparison, needs: Needs) -> Judgement:
         or _good(runs)
     )
     if judgement.kind == "broken":
-        judgement.opening = _opening(judgement.at_fault, needs)
+        judgement.opening = asked_for or _opening(judgement.at_fault, needs)
+        if asked_for:
+            judgement.notes.append(f"The tests also ask for {_hidden(asked_for)}.")
     edited = {case.id for case in _failing_as_they_were(runs)}
     judgement.fixed = [case for case in found.fixed if case.id not in edited]
     judgement.broken, judgement.lost, judgement.run = found.broken, found.lost, runs.after
@@ -83,6 +89,18 @@ def _worse(runs: Comparison) -> Judgement | None:
         summary = f"{verb} {one_line(first.name, 80)}: {first.reason}{more}"
         at_fault = [*found.broken, *runs.fails_anew]
         return Judgement("broken", summary, told="Your change makes tests fail.", at_fault=at_fault)
+    for case in found.still_failing:
+        was = found.was.get(case.id)
+        if was and was.subtests and (new := sorted(case.subtests - was.subtests)):
+            summary = f"breaks {counted(len(new), 'subtest')} of {case.name}: {listed(new)}"
+            return Judgement("broken", summary, told=f"Your change {summary}.", at_fault=[case])
+    codes = {"the test command": after.code} if after.failing else {}
+    was_green = {"the test command"} if before and before.code == 0 else set()
+    was_green |= {suite for suite, code in (before.suites if before else {}).items() if not code}
+    for suite, code in (codes | after.suites).items() if not runs.flaky else ():
+        if code and suite in was_green:
+            summary = f"breaks {one_line(suite, 60)}: {gist(after.output, code)}"
+            return Judgement("broken", summary, told=f"Your change {summary}.")
     is_unexplained = after.code != 0 and not after.failing and not runs.flaky
     if before and is_unexplained and (before.code == 0 or (before.passed and not after.cases)):
         summary = f"breaks the test command: {gist(after.output, after.code)}"
@@ -181,23 +199,40 @@ def _is_vouched_for(runs: Comparison) -> bool:
     return bool(runs.differences.fixed) or runs.impact.is_run_by_passing_tests(runs.after)
 
 
-def _sealed_off(runs: Comparison, needs: Needs) -> Judgement | None:
-    """Whether tests fail or are skipped for want of something that the seal hides."""
+def _hidden(opening: Opening) -> str:
+    return f"{one_line(opening.name)}, which the sandbox hides"
+
+
+def _sealed_off(runs: Comparison, needs: Needs, asked_for: Opening | None) -> Judgement | None:
+    """Whether the seal may be why tests pass, fail or are skipped."""
     after, idle = runs.after, _idle(runs)
-    near = [case for case in idle if runs.impact.may_reach(case)]
-    is_near_enough = _is_vouched_for(runs) or not runs.impact.watched
-    opening = _opening(near if is_near_enough else [*near, *idle], needs)
+    for case in runs.differences.still_failing if not runs.is_plain else ():
+        if closed := _CLOSED_FOLDER.search(case.message):
+            cause = f"{_names([case])} uses {closed[1]}, which the sandbox closes"
+            step = "Let the test use $TMPDIR, or see `workbench setup --sandbox`."
+            return _unknown(cause, step, at_fault=[case])
+    if _is_vouched_for(runs) or not runs.impact.watched:  # Then a test's source is too weak a sign.
+        opening = next(filter(None, (needs(c.message, None) for c in idle[:_MOST_ASKED])), None)
+    else:
+        opening = _opening(idle, needs)
     if not opening and after.code != 0 and not after.failing:
         opening = needs(after.output[-8000:], None)
-    if not opening:
+    if not (opening := asked_for or opening):
         return None
     setting = "sandbox_variables" if opening.kind == "variable" else "sandbox_paths"
     judgement = _unknown(
-        f"the tests need {one_line(opening.name)}, which the sandbox hides",
+        f"the tests need {_hidden(opening)}",
         f"Open it for this project in the review, or add it to `{setting}` in your settings.",
     )
     judgement.opening = opening
     return judgement
+
+
+def _not_the_change(runs: Comparison) -> Judgement | None:
+    if not (copy := runs.impact.stale_copy(runs.after)):
+        return None
+    step = "Install the project as editable, or let the test command build it first."
+    return _unknown(f"the tests run {copy}", step)
 
 
 def _still_red(runs: Comparison) -> Judgement | None:
@@ -242,21 +277,18 @@ def _incomplete_run(runs: Comparison) -> Judgement | None:
 
 
 def _inconclusive_tests(runs: Comparison) -> Judgement | None:
-    """Whether the tests that use the change are flaky, failing or skipped."""
-    after, impact, idle = runs.after, runs.impact, _idle(runs)
+    """Whether the tests that use the change are flaky or failing."""
+    after, impact, failing = runs.after, runs.impact, runs.differences.still_failing
     unsure = [case for test, case in runs.flaky.items() if test not in runs.failed_before]
     if unsure := [c for c in unsure if c.failed and (not after.cases or runs.reaches(c))]:
         cause = f"{_names(unsure)} fails only now and then, and runs the change"
         return _unknown(cause, "Try again, or make the test steady.", at_fault=unsure)
-    if _is_vouched_for(runs):
+    if runs.differences.fixed or impact.was_used(after):
         return None
-    near = [case for case in idle if impact.may_reach(case)]
-    near = near or [case for case in idle if impact.may_stop_short(case, after)]
-    if near:
-        cause = f"only failing or skipped tests use the change: {_names(near)}"
-        failing = [case for case in near if case.failed]
-        told = "Tests that use your change still fail." if failing else ""
-        return _unknown(cause, "Get them to run, or ask for another test.", told, failing)
+    if near := [c for c in failing if impact.may_reach(c) or impact.may_stop_short(c, after)]:
+        cause = f"only failing tests use the change: {_names(near)}"
+        told = "Tests that use your change still fail."
+        return _unknown(cause, "Get them to pass, or ask for another test.", told, near)
     return None
 
 
@@ -279,8 +311,8 @@ def _good(runs: Comparison) -> Judgement:
     is_run = runs.impact.is_run_by_passing_tests(after) if runs.parts.code else bool(found.added)
     if is_run or not runs.changes:
         return Judgement("holds", f"{passing}{old}")
-    runs_it = "runs" if runs.impact.is_measured(after) else "is known to run"
-    return Judgement("untested", f"no test {runs_it} the change · {passing}{old}")
+    is_missed = runs.impact.is_measured(after) and not runs.impact.was_used(after)
+    return Judgement("untested", f"{'no test runs the change · ' * is_missed}{passing}{old}")
 
 
 def _about_edited_tests(runs: Comparison) -> list[str]:

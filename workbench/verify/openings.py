@@ -1,4 +1,4 @@
-"""Whether the seal is why tests fail or skip: they name a variable or a path that it hides."""
+"""What the tests want that the seal hides: a variable, a secret file or a path outside."""
 
 import os
 import re
@@ -8,13 +8,39 @@ from pathlib import Path
 from workbench.sandbox.seal import Seal
 from workbench.verify.findings import Opening
 from workbench.verify.project_files import ProjectFiles, folders_above, within
-from workbench.verify.test_runs import Case
+from workbench.verify.test_runs import Case, TestRun
 
 _PATH = re.compile(r"(?<![\w.~/])(?:~|\.\.)?/[\w./@+-]{2,300}")
 _READ_VARIABLE = re.compile(r"""["']([A-Z][A-Z\d_]{2,})["']|env\.([A-Z][A-Z\d_]{2,})\b""")
 _QUOTED_NAME = re.compile(r"""["']([\w.-]{2,80})["'/]""")
-# Every shell sets these, so that a test names one says nothing about the seal.
-_ORDINARY = {"PWD", "OLDPWD", "SHELL", "SHLVL", "TMPDIR", "EDITOR", "COLUMNS", "HOSTNAME", "DEBUG"}
+# Every shell, terminal or desktop sets these, so that a test reads one says nothing about the seal.
+_ORDINARY = re.compile(
+    r"_|(OLD)?PWD|SHELL|SHLVL|TMPDIR|VISUAL|COLUMNS|LINES|HOSTNAME|DEBUG|CI|(WAYLAND_)?DISPLAY"
+    r"|(.*_)?(COLORS?|COLORTERM|CLICOLOR|TERM)(_.*)?|(TMUX|LESS|XDG_|SSH_|DBUS_|VTE_|WT_).*"
+    r"|(PYTEST|PYTHON|WORKBENCH_).*|.*EDITOR"
+)
+
+
+def withheld_variables(seal: Seal) -> set[str]:
+    return {name for name in seal.withheld_variables() if not _ORDINARY.fullmatch(name)}
+
+
+def asked_for(seal: Seal, run: TestRun) -> Opening | None:
+    """What the run was seen to ask for. Code that then takes a default may pass by that alone."""
+    if run.asked:
+        return Opening("variable", min(run.asked))
+    root, hidden = seal.workspace.root, seal.hidden_names() if run.reads else ()
+    for name, by in sorted({(read.name, read.by) for read in run.reads}):
+        # Runners and their plugins load a .env for the tests, but other files for themselves.
+        if (by or os.path.basename(name).startswith(".env")) and name in hidden:
+            return Opening("path", str(root / name))
+        if (
+            os.path.isabs(name)
+            and os.path.isfile(name)
+            and seal.hides(path := Path(name).resolve())
+        ):
+            return Opening("path", str(_top(path, root)))
+    return None
 
 
 def needed(files: ProjectFiles, seal: Seal, said: str, case: Case | None) -> Opening | None:
@@ -22,9 +48,9 @@ def needed(files: ProjectFiles, seal: Seal, said: str, case: Case | None) -> Ope
     sources = list(_sources(case, files)) if case else []
     named = re.findall(r"\b[A-Z][A-Z\d_]{2,}\b", said)
     named += [a or b for name in sources for a, b in _READ_VARIABLE.findall(files.text(name))]
-    withheld = seal.withheld_variables() if named else set()
+    withheld = withheld_variables(seal) if named else set()
     for name in named:
-        if name in withheld and name not in _ORDINARY:
+        if name in withheld:
             return Opening("variable", name)
     root = files.workspace.root
     paths = [root / os.path.expanduser(path) for path in _PATH.findall(said)[:200]]

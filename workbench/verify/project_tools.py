@@ -16,12 +16,17 @@ SOURCES = (
 _SCRIPTS = ["*.js", "*.jsx", "*.mjs", "*.cjs"]
 _TYPED = ["*.ts", "*.tsx", "*.mts", "*.cts"]
 _TEST_NAME = r"(^|/)(test_[^/]*|tests?\.\w+)$|([._-](test|spec)s?|[a-z]Tests?)\.\w+$"
-_TEST_FILE = re.compile(rf"(^|/)((tests?|specs?|__tests__|testdata)/|conftest\.py$)|{_TEST_NAME}")
+_IN_TESTS = r"(^|/)((tests?|specs?|__tests__|testdata)/|conftest\.py$)"
+_TEST_FILE = re.compile(f"{_IN_TESTS}|{_TEST_NAME}")
 
 
 def is_test(name: str) -> bool:
     """Also for the helpers and data of tests."""
     return _TEST_FILE.search(name) is not None
+
+
+def is_in_tests(name: str) -> bool:
+    return re.search(_IN_TESTS, name) is not None
 
 
 def holds_tests(name: str) -> bool:

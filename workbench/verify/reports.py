@@ -12,13 +12,14 @@ from xml.etree.ElementTree import ParseError
 
 import msgspec
 
-from workbench.verify.test_runs import Case, Lines, Outcome, TestRun
+from workbench.verify.test_runs import Case, Lines, Outcome, Read, TestRun
 
 T = TypeVar("T")
 SCRIPTS = (".js", ".mjs", ".cjs")
 _MAX_BYTES = 200_000_000
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FRAME = re.compile(r"(?<![\w./@+-])(?:file://)?([\w./@+-]{1,300}\.\w{1,5})(?::|\", line )(\d+)")
+_ADDRESS = re.compile(r" at 0x[\da-f]+")
 _STACK = re.compile(r"(?m)^\s+at .*\n?")
 _GO_OUTCOMES: dict[str, Outcome] = {
     "run": "running", "pass": "passed", "fail": "failed", "skip": "skipped",
@@ -43,6 +44,14 @@ class Record(msgspec.Struct):
     ended: bool = False
     report: str = ""  # the name of the runner's own report
     cwd: str = ""
+    subtests: tuple[str, ...] = ()
+    read: str = ""
+    by: str = ""
+    asked: str = ""
+    copy: str = ""
+    built: str = ""
+    suite: str = ""
+    code: int = 0
 
 
 class _JestTest(msgspec.Struct, rename="camel"):
@@ -83,6 +92,7 @@ class Reports:
         self._lines: defaultdict[str, Lines] = defaultdict(lambda: defaultdict(set))
         self._measured, self._blind = set[str](), set[str]()
         self._began = self._ended = 0
+        self._facts: list[Record] = []
 
     def read(self, code: int | None, output: str) -> TestRun:
         readers = {
@@ -104,6 +114,11 @@ class Reports:
             stopped_early=self._ended < self._began,
             lines={test: dict(lines) for test, lines in self._lines.items()},
             measured=frozenset(name for name in measured if _family(name) not in self._blind),
+            reads=frozenset(Read(one.id, one.read, one.by) for one in self._facts if one.read),
+            asked=frozenset(one.asked for one in self._facts if one.asked),
+            copies=frozenset(one.copy for one in self._facts if one.copy),
+            built=frozenset(one.built for one in self._facts if one.built),
+            suites={one.suite: one.code for one in self._facts if one.suite},
         )
 
     def _text(self, path: Path) -> str:
@@ -148,7 +163,10 @@ class Reports:
             self._blind |= {one.blind} - {""}
             if one.outcome:
                 case = Case(one.id, one.outcome, one.file, one.message, one.frames, one.whole)
-                self._add(case, one.trace)
+                subtests = frozenset(_ADDRESS.sub("", self._plain(part)) for part in one.subtests)
+                self._add(replace(case, subtests=subtests), one.trace)
+            elif not one.lines:
+                self._facts.append(one)
             for name, lines in one.lines.items():
                 self._lines[one.id][name].update(lines)
             if one.report:

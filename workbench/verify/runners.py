@@ -9,11 +9,12 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from workbench import system
+from workbench.shell import processes
 from workbench.verify.project_files import ProjectFiles, folders_above, within
 from workbench.verify.test_runs import Case
 
@@ -22,6 +23,8 @@ _NOT_A_PROJECT = re.compile(
     r"(^|/)(\.\w[^/]*|examples?|fixtures?|__fixtures__|testdata|vendor|third_party|templates?)/"
 )
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
+_PYTEST_SETTINGS = re.compile(r"\[(tool[.:])?pytest")
+_AFTER_A_SUITE, _AFTER_ALL_SUITES = " || failed=1; ", 'test -z "$failed"'
 _MOST_NAMED = 300  # With more tests than this to pick, the command would be too long.
 
 
@@ -53,7 +56,11 @@ class Runner:
 
 
 def _folders(files: ProjectFiles, pattern: str) -> list[str]:
-    found = (name for name in files.matching(pattern) if not _NOT_A_PROJECT.search(name))
+    return _folders_of(files.matching(pattern))
+
+
+def _folders_of(names: list[str]) -> list[str]:
+    found = (name for name in names if not _NOT_A_PROJECT.search(name))
     return list(dict.fromkeys(folders_above(name)[0] for name in found))
 
 
@@ -67,15 +74,18 @@ def _export(name: str, value: str) -> str:
 
 def _find_python(files: ProjectFiles) -> Found:
     projects: dict[str, list[str]] = {}
-    for folder in _folders(files, r"(test_.*|.*_test|tests?)\.py"):
+    # unittest takes these too, and pytest only when it is told to.
+    others = [name for name in files.matching(r"test(?!_).*\.py") if "TestCase" in files.text(name)]
+    named = files.matching(r"(test_.*|.*_test|tests?)\.py")
+    for folder in _folders_of([*named, *others]):
         projects.setdefault(_python_project(files, folder), []).append(folder)
-    if not projects and re.search(r"\[tool\.pytest", files.text("pyproject.toml")):
+    if not projects and any(_PYTEST_SETTINGS.search(files.text(n)) for n in _PYTHON_PROJECT):
         projects["."] = []
     for project, folders in projects.items():
-        own = files.workspace.locate(within(project, ".venv/bin/python")).exists()
+        own = processes.own_environment(files.workspace.root / project)
         python = "python" if files.program("python") else "python3"
-        python, pytest = ".venv/bin/python" if own and project != "." else python, ""
-        if own and files.workspace.locate(within(project, ".venv/bin/pytest")).exists():
+        python, pytest = f"{own.name}/bin/python" if own and project != "." else python, ""
+        if own and (own / "bin/pytest").exists():
             pytest = f"{python} -m pytest -q"
         elif found := files.program("pytest"):
             # As a module it finds the project's top folder, but only its own Python has it.
@@ -87,7 +97,9 @@ def _find_python(files: ProjectFiles) -> Found:
         elif pytest or not folders:
             inner = [os.path.relpath(p, project) for p in projects if project in folders_above(p)]
             ignored = "".join(f" --ignore={shlex.quote(p)}" for p in inner)
-            yield project, (pytest or "pytest -q") + ignored
+            is_missed = not has_settings and set(_folders_of(others)) & set(folders)
+            wider = " -o 'python_files=test*.py *_test.py'" if is_missed else ""
+            yield project, (pytest or "pytest -q") + ignored + wider
         else:
             for start in _unittest_starts(files, folders):
                 start = shlex.quote(os.path.relpath(start, project))
@@ -127,7 +139,10 @@ def _find_node(files: ProjectFiles) -> Found:
         if "no test specified" not in files.scripts(folder).get("test", "no test specified")
     ]
     # An outer script may or may not run those of the packages within, so it is left to decide.
-    yield from ((folder, "npm test") for folder in _outermost(tested))
+    for folder in _outermost(tested):
+        # Under Yarn's Plug'n'Play there is no node_modules, so only Yarn finds the packages.
+        is_yarns = files.workspace.locate(within(folder, ".pnp.cjs")).exists()
+        yield folder, "yarn test" if is_yarns else "npm test"
     if not tested and any(
         "node:test" in files.text(n) for n in files.matching(r".*test.*\.m?[cjt]+s")
     ):
@@ -136,6 +151,8 @@ def _find_node(files: ProjectFiles) -> Found:
 
 def _before_node(request: TestRequest) -> Iterator[str]:
     yield 'export NODE_OPTIONS="$NODE_OPTIONS --require \\"$WORKBENCH_REPORTS/preload.cjs\\""'
+    # Turborepo would drop our variables, and replay a cached run in place of a new one.
+    yield "export TURBO_ENV_MODE=loose TURBO_FORCE=true"
     text = f"{request.command}\n{request.scripts}"
     if re.search(r"\b(node|tsx)\b", text):
         # Each reporter needs a destination, and the project's own may lack one.
@@ -183,7 +200,8 @@ def _before_cargo(request: TestRequest) -> Iterator[str]:
 
 def _find_maven(files: ProjectFiles) -> Found:
     for folder in _outermost(_folders(files, r"pom\.xml")):
-        yield folder, "mvn --offline --batch-mode test"
+        program = "./mvnw" if within(folder, "mvnw") in files.names else "mvn"
+        yield folder, f"{program} --offline --batch-mode test"
 
 
 def _before_maven(request: TestRequest) -> Iterator[str]:
@@ -225,24 +243,28 @@ RUNNERS = {
 }
 
 
-def find(files: ProjectFiles, changed: Iterable[str] = ()) -> str:
-    """The command for all the tests in the project, but for separate projects with no change."""
+def find(files: ProjectFiles) -> str:
+    """The command for all the tests in the project, since any of them may read any file."""
     found = [one for runner in RUNNERS.values() for one in runner.find(files)]
     if not found:
         return "make test" if re.search(r"(?m)^test\s*:", files.text("Makefile")) else ""
-    # Projects in one language may use one another, so a change to one is tested in all of them.
-    homes = [{command for folder, command in found if folder in folders_above(n)} for n in changed]
-    if homes and all(homes):
-        kinds = {_language(command) for commands in homes for command in commands}
-        found = [(folder, command) for folder, command in found if _language(command) in kinds]
     parts = [c if folder == "." else f"(cd {shlex.quote(folder)} && {c})" for folder, c in found]
     if len(parts) == 1:
         return parts[0] if found[0][0] == "." else parts[0][1:-1]
-    return "; ".join(f"{part} || failed=1" for part in parts) + '; test -z "$failed"'
+    return _AFTER_A_SUITE.join([*parts, _AFTER_ALL_SUITES])
 
 
-def _language(command: str) -> str:
-    return "python" if re.search(r"python|pytest", command) else command.split()[0]
+def _noting_each_suite(command: str) -> str:
+    """An old failure in one suite must not hide a new one in another that leaves no report."""
+    *suites, last = command.split(_AFTER_A_SUITE)
+    if last != _AFTER_ALL_SUITES:
+        return command
+    note = 'printf \'{{"suite": %s, "code": %d}}\\n\' {} $code >> "$WORKBENCH_REPORTS/suites.jsonl"'
+    steps = (
+        f"{suite}; code=$?; {note.format(shlex.quote(json.dumps(suite)))}; test $code = 0"
+        for suite in suites
+    )
+    return _AFTER_A_SUITE.join([*steps, last])
 
 
 def scripts_of(command: str, files: ProjectFiles) -> dict[str, str]:
@@ -274,10 +296,13 @@ def checking_scripts(command: str) -> list[str]:
     return [word for word in words if re.search(r"(check|test|verify|spec)[^/]*\.\w+$", word)]
 
 
-def prepare(request: TestRequest, folder: Path, seen_as: str) -> str:
+def prepare(
+    request: TestRequest, folder: Path, seen_as: str, withheld: Collection[str] = ()
+) -> str:
     """Put the probes in a new folder, and return the command that runs the tests with them.
 
     `seen_as` is the folder's path for that command, which starts in the project's top folder.
+    `withheld` are the variables that the seal hides from it.
     """
     if system.WINDOWS:
         return request.command
@@ -287,13 +312,14 @@ def prepare(request: TestRequest, folder: Path, seen_as: str) -> str:
         "files": sorted({*request.files, *files}),
         "ids": [] if any(c.whole for c in cases) else [c.id.partition(" #")[0] for c in cases],
         "watch": list(request.watched),
+        "withheld": list(withheld),
     }
     shutil.copytree(_PROBES, folder, ignore=shutil.ignore_patterns("__pycache__"))
     (folder / ".gitignore").write_text("*\n")
     (folder / "request.json").write_text(json.dumps(wanted))
     request = TestRequest(request.command, request.scripts, (), cases, request.watched)
     ours = '"$WORKBENCH_REPORTS${WORKBENCH_SITE:+:$WORKBENCH_SITE}"'  # The second is the seal's.
-    command = re.sub(r"\bPYTHONPATH=", f"PYTHONPATH={ours}:", request.command)
+    command = re.sub(r"\bPYTHONPATH=", f"PYTHONPATH={ours}:", _noting_each_suite(request.command))
     command = re.sub(r"\bgradlew?(?= .*\b(test|check|build)\b)", r"\g<0> cleanTest", command)
     place = shlex.quote(seen_as)
     place = place if PurePosixPath(seen_as).is_absolute() else f'"$WORKBENCH_ROOT"/{place}'

@@ -1,6 +1,5 @@
 """Which command runs a project's tests, and whether the user has turned trials on for it."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from workbench import storage
@@ -41,12 +40,9 @@ class TestChoice:
         self._just_chosen, self._stored = command, _Stored(on=trials_on, test_command=kept)
         storage.save(self._file, self._stored)
 
-    def command(self, files: ProjectFiles, changed: Iterable[str] = ()) -> str:
+    def command(self, files: ProjectFiles) -> str:
         """The setting, or what the user agreed to, or else what the project's files show."""
-        chosen = self._chosen()
-        if chosen is None or (not self._settings.test_command and chosen == runners.find(files)):
-            return runners.find(files, changed)
-        return chosen
+        return runners.find(files) if (chosen := self._chosen()) is None else chosen
 
     def _chosen(self) -> str | None:
         if self._just_chosen is not None:

@@ -1,7 +1,7 @@
 """Parting what a change does to the code from what it does to the tests that judge the code."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -9,16 +9,20 @@ from workbench.code import syntax
 from workbench.edits import diffs
 from workbench.verify.impact import module_name, words
 from workbench.verify.project_files import json_object, text_of
-from workbench.verify.project_tools import is_test
+from workbench.verify.project_tools import SOURCES, is_in_tests, is_test
+from workbench.verify.test_runs import Case, TestRun
 from workbench.visible import one_line
 from workbench.workspace import textfile
 from workbench.workspace.changes import Change, Content, data_of
 
 _SETTINGS = re.compile(
     r"(^|/)(pytest\.(ini|toml)|tox\.ini|(jest|vitest)\.(config|setup|workspace)\.\w+|\.mocharc.*"
-    r"|setupTests\.\w+|sitecustomize\.py|.*\.(snap|golden|ambr)|(expected|golden)[^/]*)$"
+    r"|setupTests\.\w+|sitecustomize\.py|.*\.(snap|golden|ambr))$"
     r"|(^|/)(_*(fixtures|snapshots|mocks)_*|expected|golden)/"
 )
+_EXPECTED = re.compile(r"(^|/)(expected|golden)[^/]*$")
+# A test that reads one of these checks it, and does not take its expectations from it.
+_CHECKED = (*SOURCES, ".html", ".css", ".sh", ".sql", "package.json", "pyproject.toml")
 _SECTIONS = re.compile(r"(?ms)^\[(?:tool[.:])?pytest.*?(?=^\[|\Z)")
 _IMPORT = re.compile(r"\s*(from|import|use)\b|.*\brequire\(")
 _IMPORT_WORDS = {"from", "import", "use", "as", "const", "require", "js"}
@@ -38,10 +42,52 @@ class Parts:
     expectations: list[str]  # the first few of those lines, as they were and as they are
 
 
-def split(changes: Sequence[Change], scripts: Collection[str], encoding: str) -> Parts:
-    """`scripts` are the files that the test command starts."""
+def observed(
+    paths: Collection[str], before: TestRun, after: TestRun, names: Collection[str]
+) -> dict[str, bool]:
+    """Whether each is a test or a test's data, as far as the runs of a project show that."""
+    cases = [*before.cases.values(), *after.cases.values()]
+    collected = {case.file for case in cases if not _is_a_doctest(case)}
+    ran = after.lines_of(after.lines)
+    data = {
+        r.name for r in before.reads | after.reads if r.by and (r.by in collected or is_test(r.by))
+    }
+    has_other_code = any(n.endswith(SOURCES) and n not in collected for n in names)
+    found = {}
+    for path in paths:
+        # A lone script may hold its code and its tests together.
+        holds_tests = path in collected and (has_other_code or not path.endswith(SOURCES))
+        if holds_tests or (path in data and not path.endswith(_CHECKED)):
+            found[path] = True
+        elif collected - {""} and path not in collected and ran.get(path) and may_be_code(path):
+            found[path] = False
+    return found
+
+
+def may_be_code(path: str) -> bool:
+    """Whether only the end of its name speaks for a test, as in `api_spec.py`."""
+    return is_test(path) and not is_in_tests(path) and not module_name(path).startswith("test")
+
+
+def _is_a_doctest(case: Case) -> bool:
+    name = case.name.partition("[")[0]
+    return case.file.endswith(".py") and ("." in name or name == module_name(case.file))
+
+
+def split(
+    changes: Sequence[Change],
+    scripts: Collection[str],
+    encoding: str,
+    seen: Mapping[str, bool] = {},
+) -> Parts:
+    """`scripts` are the files that the test command starts. What was `seen` beats a file's name."""
     texts = {c.path: (text_of(c.before, encoding), text_of(c.after, encoding)) for c in changes}
-    wholly = {path for path, (old, new) in texts.items() if _judges(path, old, new, scripts)}
+    wholly = {
+        path
+        for path, (old, new) in texts.items()
+        if path in scripts or seen.get(path, True)
+        if seen.get(path) or _judges(path, old, new, scripts)
+    }
     renamed = _renamed({path: pair for path, pair in texts.items() if path not in wholly})
     parts = Parts([], [], [], [], [], [])
     for change in changes:
@@ -104,6 +150,8 @@ def _judges(path: str, old: str, new: str, scripts: Collection[str]) -> bool:
         return bool(old) and settings(old) != settings(new)
     if name in ("pyproject.toml", "setup.cfg"):
         return bool(old) and _SECTIONS.findall(old) != _SECTIONS.findall(new)
+    if _EXPECTED.search(path) and not path.endswith(SOURCES):
+        return True
     return is_test(path) or path in scripts or _SETTINGS.search(path) is not None
 
 

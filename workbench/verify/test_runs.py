@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from workbench.shell.output import Output
 from workbench.visible import one_line
@@ -28,6 +28,7 @@ class Case:
     message: str = ""
     frames: tuple[str, ...] = ()  # those in the project, as path:line and the innermost first
     whole: bool = False
+    subtests: frozenset[str] = frozenset()  # those that failed
     quoted: str = field(default="", compare=False)  # the lines of the innermost frames
 
     @property
@@ -62,6 +63,14 @@ class Case:
         return one_line(", ".join(values[:2] if len(values) > 1 else lines[:1]), 160)
 
 
+class Read(NamedTuple):
+    """A file that was opened during a run. One outside the project has an absolute name."""
+
+    test: str
+    name: str
+    by: str  # the project's file whose code opened it, if any
+
+
 @dataclass(frozen=True, slots=True)
 class TestRun:
     code: int | None  # None if the run was stopped
@@ -73,6 +82,11 @@ class TestRun:
     lines: dict[str, Lines] = field(default_factory=dict)
     measured: frozenset[str] = frozenset()  # the watched files whose lines could be seen
     seconds: float = 0
+    reads: frozenset[Read] = frozenset()
+    asked: frozenset[str] = frozenset()  # the variables that the seal hid from the project's code
+    copies: frozenset[str] = frozenset()  # watched files of which an installed copy ran instead
+    built: frozenset[str] = frozenset()  # files that ran, and were built before this run
+    suites: dict[str, int] = field(default_factory=dict)  # the exit code of each of several
 
     @property
     def ok(self) -> bool:

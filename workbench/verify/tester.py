@@ -13,7 +13,7 @@ from pathlib import Path
 from workbench.sandbox.seal import Seal
 from workbench.sandbox.views import ScratchView, remove_tree
 from workbench.threads import uninterrupted
-from workbench.verify import frames, linters, project_files, runners
+from workbench.verify import frames, linters, openings, project_files, runners
 from workbench.verify.project_files import ProjectFiles
 from workbench.verify.reports import Reports
 from workbench.verify.runners import TestRequest
@@ -73,7 +73,8 @@ class Tester:
         )
         async with self.view(changes) as view:
             folder, started = view.files / _FOLDER, time.monotonic()
-            command = await asyncio.to_thread(runners.prepare, request, folder, _FOLDER)
+            withheld = await asyncio.to_thread(openings.withheld_variables, self._seal)
+            command = await asyncio.to_thread(runners.prepare, request, folder, _FOLDER, withheld)
             ran = await linters.run_whole(self._seal, view, command, seconds)
             reports = Reports(folder, [view.inside, view.root], request.watched)
             run = await uninterrupted(asyncio.to_thread(reports.read, *ran))

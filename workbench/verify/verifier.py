@@ -1,7 +1,7 @@
 """Changes in, Verdict out. Only the verifier runs tests and linters, and keeps their results."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -171,9 +171,8 @@ class Verifier:
             return self._settings.test_command
         # Tests that the change adds are found, and so are those that it removes.
         both = [Change(c.path, None, c.before or c.after) for c in subject.changes]
-        paths = [change.path for change in subject.changes]
-        command = self.choice.command(ProjectFiles(self._workspace, subject.stamps, both), paths)
-        return command or self.choice.command(subject.after, paths)
+        command = self.choice.command(ProjectFiles(self._workspace, subject.stamps, both))
+        return command or self.choice.command(subject.after)
 
     async def _request(self, command: str, changes: Sequence[Change]) -> TestRequest:
         def scripts() -> str:
@@ -211,11 +210,12 @@ class Verifier:
             verdict.tests = await asyncio.to_thread(self._without_a_command, subject)
             return
         whole, parts, impact = await asyncio.to_thread(self._study, subject)
+        watched = [*impact.watched, *filter(test_edits.may_be_code, parts.edited)]
         run: Run = partial(self._further_run, subject, plain)
         kept = await asyncio.to_thread(tester.kept, command, subject.stamps, subject.undone)
 
         async def compared(request: TestRequest) -> Comparison:
-            watching = replace(request, watched=impact.watched)
+            watching = replace(request, watched=watched)
             if plain:
                 before, after = self._plain_before.get(command), await tester.plain(watching, plain)
             elif kept or not changes:
@@ -231,7 +231,10 @@ class Verifier:
             return Comparison(request, changes, parts, impact, before, after, run, bool(plain))
 
         async def judged(runs: Comparison) -> Judgement:
-            return await asyncio.to_thread(judging.judge, runs, self._needs(subject, not plain))
+            asking = partial(openings.asked_for, self._seal, runs.after)
+            asked_for = None if plain else await asyncio.to_thread(asking)
+            needs = self._needs(subject, not plain)
+            return await asyncio.to_thread(judging.judge, runs, needs, asked_for)
 
         last = kept.seconds if kept else tester.seconds
         is_slow = not plain and changes and (last is None or last >= _QUICK_SUITE_SECONDS)
@@ -249,7 +252,7 @@ class Verifier:
             if first.kind in ("fixed", "holds"):
                 verdict.so_far = f"{first.summary} · the rest are running…"
                 progress(verdict)
-        runs = subject.runs = await compared(whole)
+        runs = subject.runs = await asyncio.to_thread(self._as_seen, subject, await compared(whole))
         await runs.settle()
         verdict.tests = await judged(runs)
         if verdict.so_far and not runs.after.ended:
@@ -259,11 +262,21 @@ class Verifier:
                 f"The tests saw {listed(tester.borrowed)}, which is no part of the change."
             )
 
-    def _study(self, subject: _Subject) -> tuple[TestRequest, test_edits.Parts, Impact]:
+    def _as_seen(self, subject: _Subject, runs: Comparison) -> Comparison:
+        """With tests told from code by what the runs collected and read."""
+        paths, before = [change.path for change in subject.changes], runs.before or runs.after
+        if not (seen := test_edits.observed(paths, before, runs.after, subject.after.names)):
+            return runs
+        _, parts, impact = self._study(subject, seen)
+        return replace(runs, parts=parts, impact=impact)
+
+    def _study(
+        self, subject: _Subject, seen: Mapping[str, bool] = {}
+    ) -> tuple[TestRequest, test_edits.Parts, Impact]:
         command, encoding = subject.verdict.test_command, self._workspace.encoding
         old, new = (runners.scripts_of(command, files) for files in (subject.before, subject.after))
         scripts = {*old, *new, *runners.checking_scripts(command)}
-        parts = test_edits.split(subject.changes, scripts, encoding)
+        parts = test_edits.split(subject.changes, scripts, encoding, seen)
         texts = "\n".join(dict.fromkeys([*new.values(), *old.values()]))
         return TestRequest(command, texts), parts, Impact(subject.after, parts.code)
 

@@ -25,7 +25,8 @@ function askRunner({ folder, root, request, record }, program) {
       argv.push(...watched.map((name) => `--collectCoverageFrom=${name}`));
     }
   } else if (/\/vitest\/vitest\.mjs$/.test(program)) {
-    drop(/^--(bail(=.*)?|watch)$/);
+    drop(/^--(bail(=.*)?|watch|outputFile=.*)$/);
+    if (argv.includes("--outputFile")) argv.splice(argv.indexOf("--outputFile"), 2);
     argv.push("--reporter=default", "--reporter=json", `--outputFile.json=${report}`, "--bail=0");
     if (files.length) argv.push("--passWithNoTests", ...files);
     const canMeasure = fs.existsSync(path.join(program, "../../@vitest/coverage-v8"));
@@ -87,6 +88,8 @@ function watchLines({ root, request, record, relative }, program) {
         if (!request.watch.includes(name) && !request.watch.includes("*")) {
           // The tests run a built copy of the file, or else the project's code as it stands.
           const isBuilt = names.includes(path.basename(name)) || /(^|\/)(dist|build)\//.test(name);
+          const isOld = fs.statSync(path.join(root, name)).mtimeMs < fs.statSync(path.join(__dirname, "request.json")).mtimeMs;
+          if (isBuilt && isOld) record({ built: name });
           if (!name.startsWith(path.basename(__dirname))) record({ [isBuilt ? "blind" : "measured"]: ".js" });
           continue;
         }
@@ -101,6 +104,39 @@ function watchLines({ root, request, record, relative }, program) {
       }
     }),
   );
+}
+
+// Notices the files that the tests read, and the hidden variables that they ask for.
+function watchRequests({ root, request, record, relative }, program) {
+  const told = new Set(), id = process.env.NODE_TEST_CONTEXT ? relative(program) : "";
+  const tellOnce = (fields) => {
+    const key = JSON.stringify(fields);
+    if (!told.has(key) && told.add(key)) record({ id, ...fields });
+  };
+  const caller = () => {
+    const isOwn = (line) => line.includes(root + path.sep) && !line.includes("node_modules") && !line.includes(__dirname);
+    const line = String(new Error().stack).split("\n").find(isOwn) ?? "";
+    return line.slice(line.indexOf(root) + root.length + 1).replace(/:\d+:\d+\)?$/, "");
+  };
+  for (const [owner, name] of [[fs, "readFileSync"], [fs, "readFile"], [fs, "createReadStream"], [fs.promises, "readFile"]]) {
+    const read = owner[name];
+    owner[name] = function (file) {
+      const text = file instanceof URL && file.protocol === "file:" ? file.href : file;
+      if (typeof text === "string" && !/node_modules|\.[cm]?[jt]sx?$/.test(text)) {
+        if (!relative(text).startsWith("..")) tellOnce({ read: relative(text), by: caller() });
+      }
+      return read.apply(this, arguments);
+    };
+  }
+  require("module").syncBuiltinESMExports();
+  const withheld = new Set(request.withheld);
+  process.env = new Proxy(process.env, {
+    get(variables, name) {
+      if (withheld.has(name) && !(name in variables) && caller()) tellOnce({ asked: name });
+      return variables[name];
+    },
+    set: (variables, name, value) => Reflect.set(variables, name, value),
+  });
 }
 
 // A module that ends the process while a test file loads it would else look like a pass.
@@ -123,6 +159,7 @@ if (require("worker_threads").isMainThread && process.env.WORKBENCH_REPORTS) {
     env.WORKBENCH_RUNNER = "node";
   }
   const isManager = /\/(npm|npx|yarn|pnpm)(-cli)?\.[cm]?js$/.test(program);
+  if (!isManager) watchRequests(records, program);
   if (request.watch.length && env.WORKBENCH_RUNNER !== "rewriting" && !isManager) {
     if (process.features.inspector) watchLines(records, program);
     if (/test|spec|check|verify/.test(relative(program))) noticeEarlyExit(records, program);

@@ -1,5 +1,5 @@
 # mypy: ignore-errors
-"""Runs inside the project's Python, from 3.7 on. It reports unittest's results and the lines run.
+"""Runs inside the project's Python, from 3.7 on. It reports unittest's results and what tests use.
 
 Each record is a line of JSON, as `reports.Record` reads it.
 """
@@ -9,8 +9,8 @@ import json
 import os
 import sys
 from importlib.machinery import PathFinder
-from os import getpid, write
-from os.path import realpath
+from os import fsdecode, getcwd, getpid, write
+from os.path import join, normpath, realpath
 
 FOLDER, ROOT = os.environ["WORKBENCH_REPORTS"], os.environ["WORKBENCH_ROOT"] + os.sep
 with open(os.path.join(FOLDER, "request.json"), encoding="utf-8") as _file:
@@ -24,6 +24,7 @@ _out = os.open(os.path.join(FOLDER, "python.jsonl"), os.O_WRONLY | os.O_APPEND |
 _owner, _current = getpid(), os.environ.get(_TEST, "")
 _is_nested = bool(_current)
 _hits, _watched, _imported = set(), {}, set()
+_told, _own = set(), {}
 
 
 def record(**fields):
@@ -145,8 +146,73 @@ def _step(frame, event, _argument):
     return _step
 
 
+def _notice_copies():
+    """Name each watched file of which the tests imported an installed copy."""
+    files = {str(getattr(m, "__dict__", {}).get("__file__")) for m in list(sys.modules.values())}
+    tails = {file.partition("-packages" + os.sep)[2] for file in files} - {""}
+    for name in REQUEST["watch"]:
+        parts = name.split("/")
+        cuts = range(max(len(parts) - 1, 2 if parts[0] == "src" else 1))
+        if ROOT + name not in files and any("/".join(parts[at:]) in tails for at in cuts):
+            record(copy=name)
+
+
+def _caller(depth):
+    """The nearest of the project's own files among the last callers, or an empty string."""
+    frame = sys._getframe(2)
+    while frame and depth:
+        path = frame.f_code.co_filename
+        if path not in _own:
+            _own[path] = ""  # Looking a name up may itself ask for something.
+            _own[path] = relative(path)
+        if _own[path] or path.endswith(("monkeypatch.py", "mock.py")):
+            return _own[path]
+        frame, depth = frame.f_back, depth - 1
+    return ""
+
+
+def _tell_once(**fields):
+    key = _current, *fields.items()
+    if key not in _told:
+        _told.add(key)
+        record(id=_current, **fields)
+
+
+def _notice_open(event, arguments):
+    if event != "open" or isinstance(arguments[0], int) or arguments[2] & os.O_WRONLY:
+        return
+    try:
+        path = normpath(join(getcwd(), fsdecode(arguments[0])))
+    except (OSError, TypeError, ValueError):  # The call itself will say what is wrong.
+        return
+    if path.endswith((".py", ".pyc")) or any(part in path for part in _INSTALLED):
+        return
+    if path.startswith(ROOT):
+        _tell_once(read=path[len(ROOT) :], by=_caller(12))
+    elif _caller(3):  # Libraries look for settings of their own, on which little depends.
+        _tell_once(read=path)
+
+
+def _watch_requests():
+    """Notice the files that the tests read, and the hidden variables that they ask for."""
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(_notice_open)
+    withheld, get = set(REQUEST["withheld"]), type(os.environ).__getitem__
+
+    def noticing(variables, name):
+        try:
+            return get(variables, name)
+        except KeyError:
+            if name in withheld and _caller(5):
+                _tell_once(asked=name)
+            raise
+
+    type(os.environ).__getitem__ = noticing
+
+
 def _watch_lines():
     record(measured=".py")
+    atexit.register(_notice_copies)
     atexit.register(_flush)
     atexit.register(_notice_early_exit)
     leave = os._exit
@@ -224,6 +290,11 @@ def _listen(result):
         elif state["outcome"] != "failed":
             state.update(outcome="failed", **fault(*error[1:]))
 
+    def part_ended(test, part, error):
+        if error:
+            fail(test, error)
+            state.setdefault("subtests", []).append(part._subDescription())
+
     def skip(_test, reason):
         if state.get("outcome") == "passed":
             state.update(outcome="skipped", message=reason if isinstance(reason, str) else "")
@@ -232,7 +303,7 @@ def _listen(result):
     wrap("stopTest", stop)
     wrap("addError", fail)
     wrap("addFailure", fail)
-    wrap("addSubTest", lambda test, _part, error: error and fail(test, error))
+    wrap("addSubTest", part_ended)
     wrap("addSkip", skip)
     wrap("addExpectedFailure", skip)
     wrap("addUnexpectedSuccess", lambda _: state.update(outcome="failed", message="It passed."))
@@ -273,6 +344,7 @@ class _Imports:
 
 
 def start():
+    _watch_requests()
     if any(name == "*" or name.endswith(".py") for name in REQUEST["watch"]):
         _watch_lines()
     if not _is_nested:

@@ -80,3 +80,9 @@ def pytest_runtest_makereport(call):
         _state.update(outcome="skipped", message=str(call.excinfo.value) if call.excinfo else "")
     elif report.when == "call":
         _state.update(outcome="passed", message="")
+
+
+def pytest_runtest_logreport(report):
+    part = getattr(report, "context", None)
+    if _state and report.failed and hasattr(part, "kwargs"):
+        _state.setdefault("subtests", []).append(f"[{part.msg}] {dict(part.kwargs)}")
