@@ -1,6 +1,7 @@
 """A verdict goes by what the tests were seen to run, read and ask for."""
 
 import os
+import re
 import shutil
 import tempfile
 
@@ -135,6 +136,16 @@ async def test_nor_does_an_old_build(bench, first, kind):
     files["a.test.js"] = node_test("require('./dist/a').add(1, 1)")
     bench.open(files, f"{first}; node --test a.test.js")
     assert (await bench.verify({"src/a.js": JS.replace("+", "-")})).kind == kind
+
+
+@needs_node
+async def test_a_coverage_tool_sees_its_own_counts_and_none_of_our_files(bench):
+    files = {"a.js": JS, "a.test.js": node_test("require('./a').add(1, 1)")}
+    bench.open(files, "NODE_V8_COVERAGE=counts node --test --experimental-test-coverage a.test.js")
+    verdict = await bench.verify({"a.js": JS.replace("a + b", "b + a")})
+    output = verdict.tests.run.output
+    assert verdict.kind == "holds" and "preload" not in output
+    assert re.search(r"a\.js +\| +100\.00 +\| +100\.00 +\| +100\.00", output), output
 
 
 @pytest.mark.skipif("landlock" not in SEALS, reason="needs Landlock")

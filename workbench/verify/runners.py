@@ -150,15 +150,15 @@ def _find_node(files: ProjectFiles) -> Found:
 
 
 def _before_node(request: TestRequest) -> Iterator[str]:
-    yield 'export NODE_OPTIONS="$NODE_OPTIONS --require \\"$WORKBENCH_REPORTS/preload.cjs\\""'
+    preload = '\\"$WORKBENCH_REPORTS/node_modules/preload.cjs\\"'
+    yield f'export NODE_OPTIONS="$NODE_OPTIONS --require {preload}"'
     # Turborepo would drop our variables, and replay a cached run in place of a new one.
     yield "export TURBO_ENV_MODE=loose TURBO_FORCE=true"
     text = f"{request.command}\n{request.scripts}"
     if re.search(r"\b(node|tsx)\b", text):
         # Each reporter needs a destination, and the project's own may lack one.
-        flags = (
-            '--test-reporter=\\"$WORKBENCH_REPORTS/node.mjs\\" --test-reporter-destination=stderr'
-        )
+        flags = '--test-reporter=\\"$WORKBENCH_REPORTS/node_modules/node.mjs\\"'
+        flags += " --test-reporter-destination=stderr"
         flags += "" if "--test-reporter" in text else " --test-reporter=spec"
         flags += (
             "" if "--test-reporter-destination" in text else " --test-reporter-destination=stdout"
@@ -315,6 +315,9 @@ def prepare(
         "withheld": list(withheld),
     }
     shutil.copytree(_PROBES, folder, ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / "node_modules").mkdir()  # There, no coverage tool counts them as the project's.
+    for script in list(folder.glob("*.[cm]js")):
+        script.rename(folder / "node_modules" / script.name)
     (folder / ".gitignore").write_text("*\n")
     (folder / "request.json").write_text(json.dumps(wanted))
     request = TestRequest(request.command, request.scripts, (), cases, request.watched)

@@ -69,9 +69,17 @@ function linesRun(source, functions) {
   return lines;
 }
 
-function watchLines({ root, request, record, relative }, program) {
-  const session = new (require("inspector").Session)(), { readFileSync } = fs;
-  const names = request.watch.map((name) => path.basename(name));
+// Calls back at the exit with V8's counts. They can be taken only once, so a coverage tool's are shared.
+function onCoverage(take) {
+  const folder = process.env.NODE_V8_COVERAGE, { readFileSync, readdirSync } = fs;
+  if (folder) {
+    return process.on("exit", () => {
+      require("v8").takeCoverage();
+      const own = (fs.existsSync(folder) ? readdirSync(folder) : []).filter((name) => name.startsWith(`coverage-${process.pid}-`));
+      for (const name of own) take(JSON.parse(readFileSync(path.join(folder, name), "utf8")).result);
+    });
+  }
+  const session = new (require("inspector").Session)();
   try {
     session.connect();
   } catch {
@@ -79,31 +87,33 @@ function watchLines({ root, request, record, relative }, program) {
   }
   session.post("Profiler.enable");
   session.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
-  process.on("exit", () =>
-    session.post("Profiler.takePreciseCoverage", (error, taken) => {
-      for (const { url, functions } of error ? [] : taken.result) {
-        if (!/^(file:|\/)/.test(url) || url.includes("/node_modules/")) continue;
-        const name = relative(url);
-        if (name.startsWith("..") || !fs.existsSync(path.join(root, name))) continue;
-        if (!request.watch.includes(name) && !request.watch.includes("*")) {
-          // The tests run a built copy of the file, or else the project's code as it stands.
-          const isBuilt = names.includes(path.basename(name)) || /(^|\/)(dist|build)\//.test(name);
-          const isOld = fs.statSync(path.join(root, name)).mtimeMs < fs.statSync(path.join(__dirname, "request.json")).mtimeMs;
-          if (isBuilt && isOld) record({ built: name });
-          if (!name.startsWith(path.basename(__dirname))) record({ [isBuilt ? "blind" : "measured"]: ".js" });
-          continue;
-        }
-        const source = readFileSync(path.join(root, name), "utf8");
-        const length = functions[0].ranges[0].endOffset; // One less means a dropped BOM.
-        if (length === source.length || length === source.length - 1) {
-          const id = process.env.NODE_TEST_CONTEXT ? relative(program) : "";
-          record({ id, lines: { [name]: linesRun(source.slice(source.length - length), functions) } });
-        } else {
-          record({ blind: ".js" });
-        }
+  process.on("exit", () => session.post("Profiler.takePreciseCoverage", (error, taken) => error || take(taken.result)));
+}
+
+function watchLines({ folder, root, request, record, relative }, program) {
+  const names = request.watch.map((name) => path.basename(name)), { readFileSync, statSync } = fs;
+  onCoverage((scripts) => {
+    for (const { url, functions } of scripts) {
+      if (!/^(file:|\/)/.test(url) || url.includes("/node_modules/")) continue;
+      const name = relative(url), file = path.join(root, name);
+      if (name.startsWith("..") || !fs.existsSync(file)) continue;
+      if (!request.watch.includes(name) && !request.watch.includes("*")) {
+        // The tests run a built copy of the file, or else the project's code as it stands.
+        const isBuilt = names.includes(path.basename(name)) || /(^|\/)(dist|build)\//.test(name);
+        const isOld = isBuilt && statSync(file).mtimeMs < statSync(path.join(folder, "request.json")).mtimeMs;
+        record({ [isBuilt ? "blind" : "measured"]: ".js", built: isOld ? name : "" });
+        continue;
       }
-    }),
-  );
+      const source = readFileSync(file, "utf8");
+      const length = functions[0].ranges[0].endOffset; // One less means a dropped BOM.
+      if (length === source.length || length === source.length - 1) {
+        const id = process.env.NODE_TEST_CONTEXT ? relative(program) : "";
+        record({ id, lines: { [name]: linesRun(source.slice(source.length - length), functions) } });
+      } else {
+        record({ blind: ".js" });
+      }
+    }
+  });
 }
 
 // Notices the files that the tests read, and the hidden variables that they ask for.
@@ -114,7 +124,7 @@ function watchRequests({ root, request, record, relative }, program) {
     if (!told.has(key) && told.add(key)) record({ id, ...fields });
   };
   const caller = () => {
-    const isOwn = (line) => line.includes(root + path.sep) && !line.includes("node_modules") && !line.includes(__dirname);
+    const isOwn = (line) => line.includes(root + path.sep) && !line.includes("node_modules");
     const line = String(new Error().stack).split("\n").find(isOwn) ?? "";
     return line.slice(line.indexOf(root) + root.length + 1).replace(/:\d+:\d+\)?$/, "");
   };
