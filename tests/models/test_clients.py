@@ -1,9 +1,9 @@
 import pytest
 
-from tests.calls import read
-from tests.stand_in import MODEL, Handler
+from tests.calls import read, write
+from tests.stand_in import MODEL, Handler, Reply
 from workbench.models import clients, profiles
-from workbench.models.chat import Message, Request
+from workbench.models.chat import Message, NativeCall, Request
 
 SCHEMA = {"type": "object", "properties": {"edit": {"type": "boolean"}}}
 NAMED = {"type": "json_schema", "json_schema": {"name": "reply", "schema": SCHEMA}}
@@ -86,3 +86,56 @@ async def test_a_server_that_hangs_up_after_a_reply_loses_no_request(server, mon
         assert chunks[-1].ending
     await client.close()
     assert len(server.chats) == 2
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        [{"index": 0, "id": "a"}, {"index": 0}, {"index": 0, "id": "b"}, {"index": 0}],
+        [{}, {}, {}, {}],
+        [{"index": 0}, {"index": 1}, {"index": 2}, {"index": 3}],
+    ],
+)
+async def test_misnumbered_pieces_make_their_own_calls(monkeypatch, marks):
+    halves = [{"name": "f", "arguments": '{"a":'}, {"arguments": "1}"}] * 2
+
+    async def stream(*_):
+        for mark, half in zip(marks, halves, strict=True):
+            yield {"choices": [{"delta": {"tool_calls": [mark | {"function": half}]}}]}
+        yield {"choices": [{"finish_reason": "tool_calls"}]}
+
+    client = clients.connect("http://127.0.0.1:9/v1")
+    monkeypatch.setattr(client._connection, "stream", stream)
+    chunks = [chunk async for chunk in client.chat(Request(MODEL, 4096, []))]
+    await client.close()
+    assert [call for chunk in chunks for call in chunk.calls] == [NativeCall("f", '{"a":1}')] * 2
+
+
+async def test_no_user_message_follows_a_result_directly():
+    call, client = NativeCall("f", {}, "1"), clients.connect("http://127.0.0.1:9/v1")
+    turn = [Message("assistant", "", calls=(call,)), Message("tool", "ok", answers=call)]
+    body = client.body(Request(MODEL, 4096, [Message("user", "A"), *turn, Message("user", "B")]))
+    await client.close()
+    assert [message["role"] for message in body["messages"][2:]] == ["tool", "assistant", "user"]
+
+
+@pytest.mark.parametrize(("value", "sent"), [("-1", -1), ("1h30m", "1h30m"), ("long", "30m")])
+async def test_the_users_keep_alive_is_kept(agent, server, monkeypatch, value, sent):
+    monkeypatch.setenv("OLLAMA_KEEP_ALIVE", value)
+    await agent.do()
+    assert server.chats[0]["keep_alive"] == sent
+
+
+async def test_a_call_in_a_thought_that_was_cut_off_does_not_run(agent, server, project):
+    project["a"] = "1\n"
+    server.play(
+        "Look first.</think>" + read("a"), Reply(f"Perhaps\n{write('a', '2')}", reason="length")
+    )
+    await agent.do()
+    assert project["a"] == "1\n" and agent.states == ["done"]
+
+
+async def test_the_model_is_told_the_test_command_once(agent, server):
+    for _ in range(2):
+        await agent.do(test_command="true --strict")
+    assert server.sent().count("true --strict") == 1

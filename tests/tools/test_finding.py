@@ -63,3 +63,38 @@ async def test_references_are_those_in_code_with_the_definition_first(agent, ser
         "c.js:2: show(`total ${total}`)",
         "NOTES:1: Call total first.",
     ]
+
+
+async def test_matches_are_shared_among_the_files_and_some_can_be_excluded(agent, server, project):
+    project["a.lock"], project["src/z.py"], project["vendor/v.py"] = "3.9\n" * 150, "3.9\n", "3.9\n"
+    server.play(
+        call("search_files", regex="3.9", context_lines="99")
+        + call("search_files", regex="3.9", file_pattern="!*.lock, !vendor")
+        + call("search_files", regex="3.9", files_only="true")
+    )
+    await agent.do()
+    spread, excluded, names = (result.output for result in agent.results)
+    assert "src/z.py:1:" in spread and "At most 20 lines of context" in spread
+    assert (excluded, names) == ("src/z.py:1: 3.9", "a.lock\nsrc/z.py\nvendor/v.py")
+
+
+async def test_a_pattern_that_names_an_ignored_folder_looks_inside(agent, server, project):
+    project["node_modules/pad/index.js"], project[".git/config"] = "pad\n", "pad\n"
+    server.play(
+        call("find_files", pattern="node_modules/pad/*.js")
+        + call("search_files", regex="pad", file_pattern="node_modules/**/*.js")
+        + call("find_files", pattern="*.js")
+        + call("search_files", regex="pad", file_pattern=".git/*")
+    )
+    await agent.do()
+    assert ["index.js" in result.output for result in agent.results] == [True, True, False, False]
+    assert "No matches" in agent.results[3].output
+
+
+async def test_a_stray_quotation_mark_or_space_makes_no_twin(agent, server, project):
+    project["src/菜单v2.txt"] = "1\n"
+    paths = ['"new.py"', "src/菜单 v2.txt", "src /a.txt"]
+    server.play(*(call("write_to_file", path=path, content="2\n") for path in paths))
+    await agent.do()
+    assert sorted(project.state()) == ["new.py", "src", "src/菜单v2.txt"]
+    assert agent.states == ["done", "failed", "failed"]

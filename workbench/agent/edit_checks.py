@@ -34,6 +34,11 @@ async def checked(job: Job, edit: Edit, call: Call, access: ToolAccess) -> Edit 
     """The edit with its warnings, or the failed result that sends it back."""
     history, name, is_rewrite = job.timeline.history, edit.path, "content" in call.arguments
     old, new = textfile.plain(edit.before or ""), textfile.plain(edit.after)
+    if edit.before is None and (twin := await asyncio.to_thread(access.workspace.twin_of, name)):
+        fault = f"The project has {twin}, which differs only by spaces."
+        if job.send_backs.claim(("twin", name)):
+            raise Problem(f"{name} was not made. {fault} {_AGAIN}")
+        edit = replace(edit, warnings=(*edit.warnings, fault))
     is_on = job.context.model.profile.uses("checks")
     if is_on and is_rewrite and old:
         unseen = await asyncio.to_thread(unseen_lines.replaced, history, edit)

@@ -4,6 +4,8 @@ import asyncio
 import time
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from workbench.agent import checks
 from workbench.agent.job import Job
 from workbench.context import gathering, task_names
@@ -21,8 +23,16 @@ async def message_for(job: Job, text: str, same_task: bool = False) -> UserMessa
     await context.read_pace()
     if not {"handover", "map", "baseline"}.issubset(context.model.profile.aids_off):
         message = await _gathered(job, message)
+    if not context.history.messages and not context.model.guided:
+        message = await _with_the_test_command(job, message)
     job.inbox.drop_held()
     return message
+
+
+async def _with_the_test_command(job: Job, message: UserMessage) -> UserMessage:
+    if not (command := await job.verifier.command(job.verifies_sealed)):
+        return message
+    return replace(message, hint=f"{message.hint}\nYour work is checked with: {command}".strip())
 
 
 async def _gathered(job: Job, message: UserMessage) -> UserMessage:

@@ -85,6 +85,9 @@ class Streaming:
     def close(self, normally: bool) -> Reply:
         parsed = self._reader.parsed
         self._show(self._reader.close(normally))
+        if not normally and self._context.model.opens_thoughts and not parsed.has_thought:
+            parsed.rethink()  # The thought never closed, so its calls were only considered.
+            self._show(self._reader.feed(""))
         if parsed.in_call:  # a native call that was still streaming
             parsed.finish(parsed.begin("").tool, {}, CUT_OFF)
             self._show(self._reader.feed(""))
@@ -132,6 +135,7 @@ class Streaming:
                     emit(CallGrew(piece.call_id, piece.tool, piece.parameter, piece.text))
                     self._watch_text(piece.text, "call")
                 case Rethought():
+                    self._context.model.opens_thoughts = True
                     emit(Discarded())
                     emit(Prose(self._reader.parsed.thinking, thinking=True))
                     self._watch.begin()

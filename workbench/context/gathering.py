@@ -248,12 +248,14 @@ def _code(
         best = [
             p for p in best if syntax.has_grammar(p.path) or p in ranking.named or p.path in files
         ]
-    sure = [piece for piece in best if piece in ranking.named or piece == best[0]]
+    sure = [piece for piece in best if piece in ranking.named] + best[:1]
     for piece in dict.fromkeys([*sure, *sorted(best, key=ranking.worth, reverse=True)]):
         score = ranking.scores[piece]
         if piece in ranking.named or score >= _WORTH_SHOWING * ranking.scores[best[0]]:
             is_a_use = piece in ranking.uses and piece not in ranking.named
-            shown.add(sources.loaded[piece.path], piece, ranking.focus.get(piece), is_a_use)
+            # A named definition that is too long is cut, and never passed over.
+            focus = ranking.focus.get(piece, piece.lines.start if piece in ranking.named else None)
+            shown.add(sources.loaded[piece.path], piece, focus, is_a_use)
     for path in files:
         if path not in shown:
             shown.add_outline(sources.loaded[path])

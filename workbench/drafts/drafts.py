@@ -117,7 +117,7 @@ class Drafts:
     async def _message(self, text: str, same_task: bool = False) -> UserMessage:
         message = await opening.message_for(self._job, text, same_task)
         is_brief = self._job.context.model.guided
-        return message if is_brief else replace(message, hint=message.hint or _HINT)
+        return message if is_brief else replace(message, hint=f"{message.hint}\n{_HINT}".strip())
 
     async def changes(self) -> list[Change]:
         return await asyncio.to_thread(lambda: self._draft().changes())

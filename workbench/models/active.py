@@ -20,6 +20,7 @@ class ActiveModel:
     automatic: bool  # the dialect was our choice, so we may change it
     window: int
     _looks_left: int = 3  # at where the server has put it
+    opens_thoughts: bool = False  # Its template starts each reply inside a thought.
 
     @classmethod
     def of(cls, client: Client, info: Model, choice: DialectChoice) -> "ActiveModel":

@@ -19,7 +19,8 @@ _KINDS = [
         Fault.CALL_PARSER,
         r"^(unexpected )?EOF$|XML syntax error|tool '.*' not found|pars\w+ tool call"
         r"|failed to parse (JSON|XML|input)|invalid tool call"
-        r"|does not match the expected .* format",
+        r"|does not match the expected .* format|incomplete \w+ tool call|parse \w+ call to"
+        r"|empty function name",
         "",
     ),
     (

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
@@ -39,6 +40,15 @@ Progress = Callable[[str, int, int], None]
 """Told a status, the bytes done and the bytes in all, which are 0 when unknown."""
 
 
+def _keep_alive() -> int | str:
+    """The user's own choice, which a request would else override: seconds, or a Go duration."""
+    chosen = os.environ.get("OLLAMA_KEEP_ALIVE", "").strip()
+    if re.fullmatch(r"-?[0-9]+", chosen):
+        return int(chosen)
+    is_a_duration = re.fullmatch(r"-?([0-9]+(\.[0-9]+)?(ms|s|m|h))+", chosen)
+    return chosen if is_a_duration else f"{KEEP_ALIVE_MINUTES}m"
+
+
 class Ollama:
     def __init__(self, url: str) -> None:
         self.connection = Connection(url, keys.for_ollama(url))
@@ -52,7 +62,7 @@ class Ollama:
             # Left on, these drop the task or the system prompt without a word.
             "truncate": False,
             "shift": False,
-            "keep_alive": f"{KEEP_ALIVE_MINUTES}m",
+            "keep_alive": _keep_alive(),
         }
         if request.tools:
             body["tools"] = request.tools

@@ -1,8 +1,9 @@
 """An OpenAI-compatible server, such as llama-server, vLLM or LM Studio."""
 
 import json
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
 
 from workbench.models import images, keys, served, slots
 from workbench.models.chat import (
@@ -38,7 +39,9 @@ class OpenAIStyle:
     def body(self, request: Request) -> Json:
         body: Json = {
             "model": request.model,
-            "messages": [_message(message) for message in taking_turns(request.messages)],
+            "messages": [
+                _message(message) for message in _answered(taking_turns(request.messages))
+            ],
             "stream": True,
             "stream_options": {"include_usage": True},
         }
@@ -62,7 +65,7 @@ class OpenAIStyle:
         return body
 
     async def chat(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        calls: dict[int, tuple[list[str], list[str]]] = {}  # the parts of each name and arguments
+        call = _Call()
         reason, usage, timings = None, Json(), Json()
         stream = self._connection.stream("/v1/chat/completions", self.body(request))
         async with aclosing(stream) as events:
@@ -74,20 +77,23 @@ class OpenAIStyle:
                 if delta.get("content") or thinking:
                     yield Chunk(encodable(delta.get("content") or ""), encodable(thinking))
                 for part in delta.get("tool_calls") or []:
-                    index, function = part.get("index", 0), part.get("function") or {}
-                    if index not in calls and calls:
-                        yield Chunk(calls=_whole(calls))
-                    name, arguments = calls.setdefault(index, ([], []))
-                    name.append(function.get("name") or "")
-                    text = function.get("arguments") or ""
-                    arguments.append(text if isinstance(text, str) else json.dumps(text))
-                    yield Chunk(calling="".join(name), arguments=encodable(arguments[-1]))
+                    function = part.get("function") or {}
+                    name, text = function.get("name") or "", function.get("arguments") or ""
+                    text = text if isinstance(text, str) else json.dumps(text)
+                    if name and call.ends_at(part.get("id"), part.get("index", 0)):
+                        yield Chunk(calls=call.whole())
+                        call = _Call()
+                    if not call.name:
+                        call.id, call.index = part.get("id"), part.get("index", 0)
+                    call.name += name if name != call.name else ""
+                    call.arguments.append(text)
+                    yield Chunk(calling=call.name, arguments=encodable(text))
         if not reason:
             raise ServerProblem(Fault.DROPPED, "The server ended the reply without finishing it.")
         counts = usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0)
         details = usage.get("prompt_tokens_details") or {}
         cached = details.get("cached_tokens", timings.get("cache_n"))
-        yield Chunk(calls=_whole(calls), ending=Ending(reason == "length", *counts, cached))
+        yield Chunk(calls=call.whole(), ending=Ending(reason == "length", *counts, cached))
 
     async def render(self, request: Request) -> str:
         try:
@@ -140,12 +146,35 @@ class OpenAIStyle:
         await self._connection.close()
 
 
-def _whole(calls: dict[int, tuple[list[str], list[str]]]) -> tuple[NativeCall, ...]:
-    whole = tuple(
-        NativeCall("".join(name), "".join(arguments)) for name, arguments in calls.values()
-    )
-    calls.clear()
-    return whole
+@dataclass(slots=True)
+class _Call:
+    """One that is still arriving in pieces."""
+
+    id: str | None = None
+    index: int = 0
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+
+    def ends_at(self, id_: str | None, index: int) -> bool:
+        """Whether a piece with a name begins another. Servers misnumber pieces, and omit ids."""
+        if not self.name or (id_ and id_ == self.id and index == self.index):
+            return False
+        if (id_ and self.id and id_ != self.id) or index != self.index:
+            return True
+        with suppress(ValueError, RecursionError):
+            return isinstance(json.loads("".join(self.arguments)), dict)
+        return False
+
+    def whole(self) -> tuple[NativeCall, ...]:
+        return (NativeCall(self.name, "".join(self.arguments)),) if self.arguments else ()
+
+
+def _answered(messages: list[Message]) -> Iterator[Message]:
+    """Mistral's templates refuse a user's message that follows a result with no reply between."""
+    for earlier, message in zip([None, *messages], messages, strict=False):
+        if earlier and (earlier.role, message.role) == ("tool", "user"):
+            yield Message("assistant", "…")
+        yield message
 
 
 def _message(message: Message) -> Json:

@@ -37,7 +37,7 @@ TOOL = Tool(
             Parameter("command", "text"),
             Parameter("background", "boolean", required=False, advanced=True),
             Parameter("timeout_seconds", "integer", required=False, advanced=True),
-            Parameter("network", "boolean", required=False, listed=False),
+            Parameter("network", "boolean", required=False, advanced=True),
             Parameter("requires_approval", "boolean", required=False, listed=False),
         ),
         synonyms="run_command bash shell execute_bash run_shell_command run_terminal_cmd exec "

@@ -3,7 +3,7 @@ from itertools import islice
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, within
-from workbench.workspace.globs import Glob
+from workbench.workspace.globs import Glob, entries
 from workbench.workspace.tree import Walk
 
 MAX_FILES = 200
@@ -16,7 +16,9 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
         raise Problem(f"{folder} is not a folder. The project's top folder is '.'.")
     glob = Glob(arguments["pattern"].replace(f"{workspace.root}/", "./"), folder)
     walk = Walk(workspace, folder)
-    found = list(islice(filter(glob.matches, walk.files()), MAX_FILES + 1))
+    found = list(
+        islice((name for name, _ in entries(workspace, walk, glob, folder)), MAX_FILES + 1)
+    )
     if not found:
         hint = "No file matches. * stands for any letters, as in *cart*.py."
         return Result(f"{hint}\n{walk.note()}".rstrip())

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.tools import read_file
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, number, within
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, flag, number, within
 from workbench.workspace.search import FileSearch, Hit
 
 MAX_MATCHES = 100
@@ -17,13 +17,30 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
     search = FileSearch(
         access.workspace, folder, arguments["regex"], glob, min(around, MAX_CONTEXT)
     )
-    hits = search.hits(MAX_MATCHES + 1, None if kept is None else [(path, kept)])
-    found = _lines(hits[:MAX_MATCHES])
-    shown = within(found, access.limit - 600)
-    if len(shown) < len(found) or len(hits) > MAX_MATCHES:
-        shown.append("(More matches are not shown. Narrow the search.)")
-    lines = [*(shown or ["No matches."]), *search.notes()]
-    return Result("\n".join(filter(None, lines)), matches=len(hits))
+    files = search.by_file(MAX_MATCHES + 1, None if kept is None else [(path, kept)])
+    total, limit = sum(map(len, files)), access.limit - 600
+    if flag(arguments, "files_only"):
+        shown = within([hits[0].path for hits in files[:MAX_MATCHES]], limit)
+        is_cut = len(shown) < len(files)
+    else:
+        shown, is_cut = _spread(files, limit)
+    notes = [
+        "(More matches are not shown. Narrow the search.)" * is_cut,
+        f"(At most {MAX_CONTEXT} lines of context are shown.)" * (around > MAX_CONTEXT),
+    ]
+    lines = [*(shown or ["No matches."] * (not total)), *notes, *search.notes()]
+    return Result("\n".join(filter(None, lines)), matches=min(total, MAX_MATCHES + 1))
+
+
+def _spread(files: list[list[Hit]], limit: int) -> tuple[list[str], bool]:
+    """The lines, and whether some are left out. Files take turns, so none crowds out another."""
+    turns = sorted((at, number) for number, hits in enumerate(files) for at in range(len(hits)))
+    count = MAX_MATCHES
+    while True:
+        found = _lines(files[n][at] for n, at in sorted(turn[::-1] for turn in turns[:count]))
+        if (shown := within(found, limit)) == found or count == 1:
+            return shown, shown != found or len(turns) > count
+        count = count * 3 // 4 or 1
 
 
 def _lines(hits: Iterable[Hit]) -> list[str]:
@@ -49,6 +66,7 @@ TOOL = Tool(
             Parameter("regex", "text"),
             Parameter("file_pattern", required=False),
             Parameter("context_lines", "integer", required=False, advanced=True),
+            Parameter("files_only", "boolean", required=False, advanced=True),
         ),
         synonyms="grep grep_search search_code search_file",
     ),

@@ -29,6 +29,7 @@ _SECRET = re.compile(
 # Windows and macOS reach `.git` under these spellings too.
 _GIT = re.compile(r"(\.git|git~\d)[. ]*(:.*)?", re.IGNORECASE)
 _HAS_OTHER_SPELLINGS = re.compile(r"""[ '"]|[^\x00-\x7f]""")
+_QUOTED = re.compile(r"""(["'`])([^"'`]+)\1""")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -71,12 +72,25 @@ class Workspace:
     def admit(self, path: str, *, follow: bool = True) -> str:
         """The real name of a path, relative to the root. `follow=False` names a link itself."""
         name = self.admit_as_written(path, follow=follow)
+        if (quoted := _QUOTED.fullmatch(path)) and not os.path.lexists(self.locate(name)):
+            name = self.admit_as_written(quoted[2], follow=follow)
         if not _HAS_OTHER_SPELLINGS.search(name) or os.path.lexists(self.locate(name)):
             return name
         found = ""
         for part in name.split("/"):
             found = posixpath.join(found, self._spelling_in(found, part))
         return self.admit_as_written(found, follow=follow)
+
+    def twin_of(self, name: str) -> str:
+        """An existing path that differs from this new one, or from its folder, only by spaces."""
+        folder = ""
+        for part in name.split("/"):
+            if not os.path.lexists(self.locate(posixpath.join(folder, part))):
+                bare, names = "".join(part.split()), (e.name for e in self.entries(folder))
+                twins = (other for other in names if "".join(other.split()) == bare)
+                return next((posixpath.join(folder, other) for other in twins), "")
+            folder = posixpath.join(folder, part)
+        return ""
 
     def _spelling_in(self, folder: str, part: str) -> str:
         """Nobody can see, or type, how a name's accents and spaces are stored."""

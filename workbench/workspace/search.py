@@ -10,9 +10,9 @@ from itertools import islice
 from workbench.problem import Problem
 from workbench.visible import counted
 from workbench.workspace import textfile
-from workbench.workspace.globs import Glob
+from workbench.workspace.globs import Glob, entries
 from workbench.workspace.paths import Workspace, is_secret
-from workbench.workspace.tree import Walk, leads_to_a_folder
+from workbench.workspace.tree import Walk
 
 _log = logging.getLogger(__name__)
 
@@ -58,6 +58,11 @@ class FileSearch:
         """In the files, or else in these named texts."""
         return list(islice(self._hits(self.texts() if texts is None else texts), most))
 
+    def by_file(self, most: int, texts: Iterable[tuple[str, str]] | None = None) -> list[list[Hit]]:
+        """So many files at most, each with so many hits."""
+        found = (self.hits(most, [one]) for one in (self.texts() if texts is None else texts))
+        return list(islice(filter(None, found), most))
+
     def notes(self) -> list[str]:
         skipped = (
             f"(Skipped {counted(self._skipped, 'file')}: secret, binary, linked or too large.)"
@@ -91,9 +96,8 @@ class FileSearch:
         if not (self._workspace.locate(self._start)).is_dir():
             yield self._start, False
             return
-        for name, entry in self._walk:
-            if self._glob.matches(name) and not leads_to_a_folder(entry):
-                yield name, entry.is_symlink()
+        for name, entry in entries(self._workspace, self._walk, self._glob, self._start):
+            yield name, entry.is_symlink()
 
     def _hits_in(self, name: str, text: str) -> Iterator[Hit]:
         at, line, lines = 0, 1, list[str]()
