@@ -132,7 +132,7 @@ async def test_what_is_shown_follows_the_pace(agent, server, project):
 async def test_each_part_can_be_turned_off_by_its_name(agent, server, project, off):
     profiles.assign(MODEL, [f"aids_off={off}"])
     project["a.py"], project["zebra.py"] = "def net_price():\n    return 7041\n", ""
-    await agent.do("net_price is wrong.", test_command="echo a.py:2: It broke; false")
+    await agent.do("net_price is wrong.", test_command="echo a.py:2: It 'broke'; false")
     marks = {"handover": "7041", "map": "zebra.py", "baseline": "It broke"}
     assert [name for name, mark in marks.items() if mark not in server.last_said(0)] == [off]
 

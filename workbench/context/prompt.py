@@ -22,7 +22,7 @@ from workbench.models.chat import Message, NativeCall, Request
 BULK = 300  # characters from which an output or argument is worth dropping
 _ROLE = (
     "You are a pair programmer in the user's project, on {system} with {shell}. "
-    "Paths are relative to the project. The user reviews each change and command.\n"
+    "Paths are relative to the project.\n"
     "Make changes with tool calls: a code block in your reply changes nothing. Read code before "
     "you change it, unless it is shown. Change only what the task needs, in the project's own "
     "style, and edit a file rather than retype it. Write no placeholders. Fix the cause of a "
