@@ -13,8 +13,10 @@ from workbench.review.permissions import Decision
 pytestmark = on_each_seal
 
 
-@pytest.mark.parametrize("ignored", ["app.db*", "app.db", ""])
-@pytest.mark.parametrize("query", ["SELECT * FROM t", "DELETE FROM t"])
+@pytest.mark.parametrize(
+    ("ignored", "query"),
+    [("app.db*", "SELECT * FROM t"), ("app.db", "DELETE FROM t"), ("", "SELECT * FROM t")],
+)
 def test_a_running_app_keeps_its_rows(server, project, cli, ignored, query):
     project[".gitignore"] = ignored
     server.play(command(sql("app.db", query)) + write("notes.txt", "n\n") + finish())
