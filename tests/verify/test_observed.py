@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import tempfile
 
 import pytest
@@ -52,6 +53,20 @@ async def test_nor_is_it_under_node(bench, monkeypatch, code):
     }
     verdict = await bench.open(files).verify({"a.js": files["a.js"].replace("a + b", "b + a")})
     assert "which the sandbox hides" in verdict.summary, told(verdict)
+
+
+async def test_watching_does_not_disturb_a_script_with_no_suffix(bench):
+    bench.open({"calc.py": GOOD, "check": "import calc\nassert calc.add(1, 2) == 3\n"})
+    bench.verifier.choice.save(True, f"{sys.executable} check")
+    assert (await bench.verify({"calc.py": SAME})).kind == "holds"
+
+
+@needs_node
+async def test_nor_does_it_disturb_the_variables_of_node(bench, monkeypatch):
+    monkeypatch.setenv("SHOP_RATE", "20")
+    uses = "(process.env.A = 1, structuredClone(process.env).A === '1') && !('B' in process.env)"
+    bench.open({"a.js": JS, "a.test.js": node_test(f"{uses} && require('./a').add(1, 1)")})
+    assert (await bench.verify({"a.js": JS.replace("a + b", "b + a")})).kind == "holds"
 
 
 async def test_a_failure_on_a_hidden_fixture_names_it(bench):

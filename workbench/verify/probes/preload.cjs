@@ -140,13 +140,14 @@ function watchRequests({ root, request, record, relative }, program) {
   }
   require("module").syncBuiltinESMExports();
   const withheld = new Set(request.withheld);
-  process.env = new Proxy(process.env, {
-    get(variables, name) {
-      if (withheld.has(name) && !(name in variables) && caller()) tellOnce({ asked: name });
-      return variables[name];
+  // Only a name that is not set reaches the prototype, and process.env itself stays cloneable.
+  const noticing = new Proxy(Object.getPrototypeOf(process.env), {
+    get(base, name, receiver) {
+      if (withheld.has(name) && caller()) tellOnce({ asked: name });
+      return Reflect.get(base, name, receiver);
     },
-    set: (variables, name, value) => Reflect.set(variables, name, value),
   });
+  if (withheld.size) Object.setPrototypeOf(process.env, noticing);
 }
 
 // A module that ends the process while a test file loads it would else look like a pass.

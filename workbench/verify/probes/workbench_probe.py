@@ -159,7 +159,7 @@ def _notice_copies():
 
 def _caller(depth):
     """The nearest of the project's own files among the last callers, or an empty string."""
-    frame = sys._getframe(2)
+    frame = sys._getframe(1).f_back  # There is none while Python opens its script.
     while frame and depth:
         path = frame.f_code.co_filename
         if path not in _own:
