@@ -6,14 +6,15 @@ The sandbox has no network, so Maven and Gradle need what `POM` names in ~/.m2.
 import json
 import os
 import shutil
+import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 from tests.sealing import needs_a_seal
-from tests.verify.conftest import told
+from tests.verify.conftest import cases, told
 from workbench.verify import runners
 from workbench.verify.project_files import ProjectFiles
 from workbench.workspace.paths import Workspace
@@ -109,6 +110,13 @@ SAMPLES = {
         "vitest", "vitest --bail 1", "import { describe, it, expect } from 'vitest';", EXPECT,
         "expected -1 to be 5", module=True,
     ),
+    "bun": replace(
+        javascript(
+            "bun", "bun test", "import { describe, it, expect } from 'bun:test';", EXPECT,
+            "Expected: 5, Received: -1", module=True,
+        ),
+        unrun=False,
+    ),
     "go": Sample(
         "go",
         {
@@ -174,7 +182,9 @@ async def test_a_runner_is_found_and_an_old_failure_hides_nothing(bench, monkeyp
     assert told(verdict) == f"fixed: fixes {case.name} · 1 other passes · 1 failed before too"
     evidence = await bench.verifier.evidence(verdict)
     assert [place.line for place in evidence.unrun] == [3 + (name == "go")] * sample.unrun
-    assert [place.line for place in evidence.unneeded] == [3 + (name == "go")] * sample.unrun
+    assert [place.line for place in evidence.unneeded] == [3 + (name == "go")] * (
+        "return 0" in good
+    )
 
 
 @needs_a_seal
@@ -245,3 +255,40 @@ def test_the_test_command_is_found_from_the_files(project, monkeypatch, files, c
         project[name] = text
         (project.root / name).chmod(0o755)
     assert runners.find(ProjectFiles(Workspace(project.root), files)) == command
+
+
+@needs_a_seal
+async def test_poetrys_environment_is_found_outside_the_project(bench, monkeypatch, tmp_path):
+    if not shutil.which("poetry"):
+        pytest.skip("needs poetry")
+    monkeypatch.setenv("POETRY_VIRTUALENVS_PATH", str(tmp_path / "environments"))
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    files = {
+        "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n',
+        "poetry.lock": "",
+        "calc.py": "import only_there\n\n\ndef add(a, b):\n    return a + b\n",
+        "test_calc.py": cases("test_sum: self.assertEqual(calc.add(2, 3), 5)"),
+    }
+    bench.open(files)
+    subprocess.run(["poetry", "env", "use", sys.executable], cwd=bench.project.root, check=True)
+    (packages,) = tmp_path.glob("environments/*/lib/*/site-packages")
+    (packages / "only_there.py").write_text("")
+    verdict = await bench.open({}).verify({"calc.py": files["calc.py"].replace("a + b", "b + a")})
+    assert verdict.kind == "holds", verdict.in_full(9000)[0]
+
+
+@needs_a_seal
+async def test_under_tox_an_old_failure_hides_nothing(bench, monkeypatch):
+    good = "def add(a, b):\n    return a + b\n"
+    files = {
+        "tox.ini": "[testenv]\nskip_install = true\ncommands = python -m unittest\n",
+        "calc.py": good,
+        "test_calc.py": cases("test_old: self.fail()", "test_sum: assert calc.add(2, 3) == 5"),
+    }
+    if not shutil.which("tox"):
+        pytest.skip("needs tox")
+    bench.open(files, "tox -e py")
+    subprocess.run(["tox", "-e", "py", "--notest"], cwd=bench.project.root, check=True)
+    for text, kind in (("a - b", "broken"), ("b + a", "holds")):
+        verdict = await bench.verify({"calc.py": good.replace("a + b", text)})
+        assert verdict.kind == kind, verdict.in_full(9000)[0]

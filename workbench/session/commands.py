@@ -75,6 +75,10 @@ async def _trial(session: Session, command: str) -> Answer:
     return Answer(f"Each change is now tried in the sandbox for its review, {how}")
 
 
+async def _calibrate(session: Session, _: str) -> Answer:
+    return Answer(await session.calibrate())
+
+
 async def _undo(session: Session, rest: str) -> None:
     if rest:
         raise Problem("Type /undo alone, or /undo rest for the files that the last undo kept.")
@@ -113,6 +117,9 @@ _BUILT_IN = (
     ),
     SlashCommand("queue", "Add a task to the queue; also `run` or `stop`; alone, open its inbox"),
     SlashCommand("trial", "Turn trying each change on or off", _trial, "test command"),
+    SlashCommand(
+        "calibrate", "Compare the tests inside and outside the sandbox", _calibrate, slow=True
+    ),
     SlashCommand("undo", "Take back the last task's file changes", _undo),
     SlashCommand(
         "redo", "Put back what undo took, or one file", lambda s, p: s.changes.redo(p), "path"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from workbench import storage
-from workbench.agent import plan_mode
+from workbench.agent import calibration, plan_mode
 from workbench.agent.inbox import Inbox
 from workbench.config import DialectChoice
 from workbench.context import read_ahead
@@ -269,6 +269,9 @@ class Session:
         # Its output may be private, so it stays out of the journal.
         self._listener(ended := CommandEnded(call_id, "user", command, ran.ok, ran.output))
         return ended
+
+    async def calibrate(self) -> str:
+        return await self.worker.run(calibration.run(self._conversation.job)) or "Interrupted."
 
     # Conversations
 

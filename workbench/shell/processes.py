@@ -1,7 +1,9 @@
 """Running commands in the user's environment, and keeping track of those that stay running."""
 
 import asyncio
+import base64
 import codecs
+import hashlib
 import os
 import subprocess
 import sys
@@ -9,6 +11,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+import platformdirs
 
 from workbench import storage, system
 from workbench.shell.guardian import Guardian, variable
@@ -19,8 +23,18 @@ _DRAIN_SECONDS = 0.2  # how long a child that inherited the pipe can delay the r
 
 
 def own_environment(project: Path) -> Path | None:
-    folders = (project / name for name in (".venv", "venv"))
+    folders = [project / ".venv", project / "venv", *_poetry_environments(project)]
     return next((folder for folder in folders if (folder / system.VENV_PROGRAMS).is_dir()), None)
+
+
+def _poetry_environments(project: Path) -> list[Path]:
+    """The newest first. Poetry is not asked, since it would load the repository's own plugins."""
+    if not (project / "poetry.lock").exists():
+        return []
+    cache = os.environ.get("POETRY_CACHE_DIR") or platformdirs.user_cache_dir("pypoetry")
+    folder = Path(os.environ.get("POETRY_VIRTUALENVS_PATH") or Path(cache, "virtualenvs"))
+    mark = base64.urlsafe_b64encode(hashlib.sha256(bytes(project.resolve())).digest())[:8].decode()
+    return sorted(folder.glob(f"*-{mark}-py*"), key=os.path.getmtime, reverse=True)
 
 
 def environment(root: Path) -> dict[str, str]:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from workbench.code import python_names, syntax
 from workbench.verify.findings import Finding
-from workbench.verify.impact import module_name, words
-from workbench.verify.project_files import ProjectFiles, folders_above, within
+from workbench.verify.project_files import ProjectFiles, folders_above, module_name, within, words
 
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _SCRIPT_IMPORT = re.compile(

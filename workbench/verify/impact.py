@@ -1,59 +1,26 @@
-"""Which tests a change bears on.
-
-Only what a test was seen to run or read can vouch for a change. The names that it uses can only
-put it first in line, or make its failure count.
-"""
+"""Which lines a change alters, and whether a run of the tests was seen to use them."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from workbench.code import syntax
 from workbench.edits import diffs
 from workbench.verify.findings import Place
-from workbench.verify.project_files import ProjectFiles, folders_above, text_of
-from workbench.verify.project_tools import is_test
+from workbench.verify.project_files import ProjectFiles, text_of
 from workbench.verify.test_runs import Case, Lines, TestRun
 from workbench.workspace.changes import Change
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_PROSE = re.compile(r"(?i)\.(md|rst|txt|adoc)$|(^|/)(LICENSE|\.gitignore)$")
 _FUNCTION = re.compile(r"function|method|lambda|func_literal|constructor")
 _STATEMENT = re.compile(r"_(statement|declaration|clause|case|definition)$")
 # These take no step of their own, so no tool can say that they ran.
 _NO_STEP = re.compile(
     r"(?<!elif)_(clause|case|definition)$|import|global|nonlocal|function|method|class|^type"
 )
-_KEYWORDS = {
-    "const",
-    "let",
-    "var",
-    "export",
-    "exports",
-    "module",
-    "default",
-    "pub",
-    "static",
-    "mut",
-}
-_SET_UP = {"__init__", "constructor", "new", "setUp", "setUpClass", "setup_method"}
-_ROUNDS, _MOST_PARSED = 6, 300
-
-
-def words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text))
-
-
-def module_name(path: str) -> str:
-    """What code calls a file. Prose is never imported, so `add.md` is not known as `add`."""
-    file = PurePosixPath(path)
-    if _PROSE.search(path):
-        return file.name
-    return file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
 
 
 class Impact:
@@ -68,7 +35,6 @@ class Impact:
         self._outer: set[str] = set()  # files with changes outside any function
         self.names: set[str] = set()  # of the definitions that changed
         self._altered: set[str] = set()  # files in which a definition changed that was there before
-        self._trees: dict[str, Node | None] = {}
         for change in changes:
             self._read(change)
 
@@ -83,35 +49,18 @@ class Impact:
     def is_measured(self, run: TestRun) -> bool:
         return bool(self._steps) and all(place.path in run.measured for place in self._steps)
 
-    def was_seen_to_run(self, case: Case, run: TestRun) -> bool:
-        return self._hits(run.lines_of([case.id]))
-
-    def may_reach(self, case: Case) -> bool:
-        """Whether the test's text leads, name by name, to something that changed."""
-        head, *titles = case.id.partition(" #")[0].partition("[")[0].split("::")
-        text = self.files.text(case.file)
-        if text and not titles:
-            modules = set(map(module_name, self.paths))
-            return not words(text).isdisjoint(self._users | modules)
-        if text and not case.file.endswith(".py"):
-            return not words(self._call(case.file, titles[-1])).isdisjoint(self._users)
-        if case.file in self.paths and not is_test(case.file):
-            return True  # It is a doctest.
-        own = {*words(" ".join(titles).partition("/")[0]), head.rpartition(".")[2]}
-        return bool(self.names) and (not titles or not own.isdisjoint(self._users))
+    def reaches(self, case: Case, run: TestRun) -> bool:
+        """Where a runner tells lines only by file or by run, any test there may have run them."""
+        if case.id in run.lines or (case.file.endswith(".py") and not case.whole):
+            ran = run.lines_of([case.id])
+        else:
+            ran = run.lines_of([case.file if case.file in run.lines else ""])
+        return self._hits(ran) or any(ran.get(path) for path in self._outer)
 
     def may_stop_short(self, case: Case, run: TestRun) -> bool:
         """Whether a test failed in an altered file, and so perhaps on its way to the change."""
         ran = run.lines_of([case.id, case.file])
         return case.failed and not self._altered.isdisjoint(ran)
-
-    def reaches(self, case: Case, run: TestRun) -> bool:
-        """Lines that were seen to run decide, unless they ran outside any one test."""
-        if self.was_seen_to_run(case, run):
-            return True
-        if not self._inner.keys() <= run.measured or self._outer:
-            return self.may_reach(case)
-        return self._hits(run.lines_of(["", case.file])) and self.may_reach(case)
 
     def is_run_by_passing_tests(self, run: TestRun) -> bool:
         """Lines that are known only for a file, or for the whole run, may be a failing test's."""
@@ -150,7 +99,6 @@ class Impact:
         old, new = text_of(change.before, encoding), text_of(change.after, encoding)
         if not (root := syntax.tree(path, new)) or not new:
             self._outer.add(path)
-            self.names.add(module_name(path))
             return
         diff = diffs.compare(old, new)
         for hunk in diff.hunks:
@@ -158,10 +106,10 @@ class Impact:
                 self._read_line(path, root, at, diff.new[at])
             if any(diff.old[at].strip() for at in hunk.old) and len(hunk.new) < len(hunk.old):
                 self._read_removal(path, root, hunk, diff)
-        names = _names_at(path, new, {at for hunk in diff.hunks for at in hunk.new}, True)
-        names |= _names_at(path, old, {at for hunk in diff.hunks for at in hunk.old}, True)
+        altered = _names_at(path, old, {at for hunk in diff.hunks for at in hunk.old})
+        names = altered | _names_at(path, new, {at for hunk in diff.hunks for at in hunk.new})
         self.names |= names
-        if any(one.name.lstrip("#") in names for one in syntax.definitions(path, old)):
+        if any(one.name in names for one in syntax.definitions(path, old)):
             self._altered.add(path)
 
     def _read_line(self, path: str, root: "Node", at: int, line: str) -> None:
@@ -197,64 +145,15 @@ class Impact:
         else:
             self._outer.add(path)
 
-    @cached_property
-    def _users(self) -> set[str]:
-        """The changed names, the definitions that use them, those that use these, and so on."""
-        names, fresh, files = set(self.names), set(self.names), self.files
-        homes = {folder for path in self.paths for folder in folders_above(path)}
-        sources = [name for name in files.names if syntax.has_grammar(name)]
-        sources.sort(key=lambda name: (not is_test(name), folders_above(name)[0] not in homes))
-        for _ in range(_ROUNDS):
-            if not fresh:
-                break
-            pattern, found = re.compile(rf"\b(?:{'|'.join(map(re.escape, fresh))})\b"), set()
-            users = [name for name in sources[:5000] if pattern.search(files.text(name))]
-            for name in users[:_MOST_PARSED]:
-                text = files.text(name)
-                lines = {at for at, line in enumerate(text.split("\n")) if pattern.search(line)}
-                found |= _names_at(name, text, lines, False)
-            fresh = found - names
-            names |= found
-        return names
 
-    def _call(self, path: str, title: str) -> str:
-        """The text of the call that declares a JavaScript test, or else of its whole file."""
-        text = self.files.text(path)
-        found = list(re.finditer(rf"""["'`]{re.escape(title)}["'`]""", text))
-        if found and path not in self._trees:
-            self._trees[path] = syntax.tree(path, text)
-        if not found or not (root := self._trees[path]):
-            return text
-        calls = []
-        for match in found:
-            start = len(text[: match.start()].encode())
-            node = root.descendant_for_byte_range(start, start + 1)
-            while node and node.type != "arguments":
-                node = node.parent
-            calls.append((node.text or b"").decode() if node else text)
-        return "\n".join(calls)
-
-
-def _names_at(path: str, text: str, lines: set[int], is_changed: bool) -> set[str]:
-    """What the lines are part of: their innermost definitions, or the names that they assign."""
+def _names_at(path: str, text: str, lines: set[int]) -> set[str]:
+    """The innermost definitions that hold the lines."""
     names, rows = set[str](), text.split("\n")
     left = {at for at in lines if rows[at].strip()}
     for one in reversed(syntax.definitions(path, text) if left else []):
         if not left.isdisjoint(one.lines):
             left.difference_update(one.lines)
-            is_implicit = one.name in _SET_UP or one.name.startswith("__")
-            names.add(one.owner if one.owner and is_implicit else one.name.lstrip("#"))
-    root = syntax.tree(path, text) if left else None
-    for node in root.named_children if root else ():
-        first = node.start_point[0]
-        if "comment" in node.type or left.isdisjoint(range(first, node.end_point[0] + 1)):
-            continue
-        target, is_assigned, _ = rows[first].partition("=")
-        if assigned := words(target) - _KEYWORDS if is_assigned and "(" not in target else set():
-            names |= assigned
-        elif is_changed:
-            imported = words(rows[first].rpartition("import")[2]) if "import" in node.type else ()
-            names |= set(imported) or {module_name(path)}
+            names.add(one.name)
     return names
 
 

@@ -285,7 +285,7 @@ def _inconclusive_tests(runs: Comparison) -> Judgement | None:
         return _unknown(cause, "Try again, or make the test steady.", at_fault=unsure)
     if runs.differences.fixed or impact.was_used(after):
         return None
-    if near := [c for c in failing if impact.may_reach(c) or impact.may_stop_short(c, after)]:
+    if near := [c for c in failing if runs.reaches(c) or impact.may_stop_short(c, after)]:
         cause = f"only failing tests use the change: {_names(near)}"
         told = "Tests that use your change still fail."
         return _unknown(cause, "Get them to pass, or ask for another test.", told, near)

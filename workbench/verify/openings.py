@@ -25,22 +25,20 @@ def withheld_variables(seal: Seal) -> set[str]:
     return {name for name in seal.withheld_variables() if not _ORDINARY.fullmatch(name)}
 
 
-def asked_for(seal: Seal, run: TestRun) -> Opening | None:
+def asked_for(seal: Seal, run: TestRun) -> Iterator[Opening]:
     """What the run was seen to ask for. Code that then takes a default may pass by that alone."""
-    if run.asked:
-        return Opening("variable", min(run.asked))
+    yield from (Opening("variable", name) for name in sorted(run.asked))
     root, hidden = seal.workspace.root, seal.hidden_names() if run.reads else ()
     for name, by in sorted({(read.name, read.by) for read in run.reads}):
         # Runners and their plugins load a .env for the tests, but other files for themselves.
         if (by or os.path.basename(name).startswith(".env")) and name in hidden:
-            return Opening("path", str(root / name))
+            yield Opening("path", str(root / name))
         if (
             os.path.isabs(name)
             and os.path.isfile(name)
             and seal.hides(path := Path(name).resolve())
         ):
-            return Opening("path", str(_top(path, root)))
-    return None
+            yield Opening("path", str(_top(path, root)))
 
 
 def needed(files: ProjectFiles, seal: Seal, said: str, case: Case | None) -> Opening | None:

@@ -100,3 +100,15 @@ def json_object(text: str) -> dict[str, Any]:
         if isinstance(value := json.loads(text), dict):
             return value
     return {}
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
+
+
+def module_name(path: str) -> str:
+    """What code calls a file. Prose is never imported, so `add.md` is not known as `add`."""
+    file = PurePosixPath(path)
+    if re.search(r"(?i)\.(md|rst|txt|adoc)$|(^|/)(LICENSE|\.gitignore)$", path):
+        return file.name
+    return file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem

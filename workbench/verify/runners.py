@@ -84,10 +84,13 @@ def _find_python(files: ProjectFiles) -> Found:
     for project, folders in projects.items():
         own = processes.own_environment(files.workspace.root / project)
         python = "python" if files.program("python") else "python3"
-        python, pytest = f"{own.name}/bin/python" if own and project != "." else python, ""
+        if own and project != ".":
+            is_inside = own.parent == files.workspace.root / project
+            python = shlex.quote(f"{own.name if is_inside else own}/bin/python")
+        pytest = ""
         if own and (own / "bin/pytest").exists():
             pytest = f"{python} -m pytest -q"
-        elif found := files.program("pytest"):
+        elif (found := files.program("pytest")) and not (own and _all_use_unittest(files, named)):
             # As a module it finds the project's top folder, but only its own Python has it.
             is_beside = os.path.dirname(found) == os.path.dirname(files.program(python))
             pytest = f"{python} -m pytest -q" if is_beside else "PYTHONPATH=. pytest -q"
@@ -104,6 +107,11 @@ def _find_python(files: ProjectFiles) -> Found:
             for start in _unittest_starts(files, folders):
                 start = shlex.quote(os.path.relpath(start, project))
                 yield project, f"{python} -m unittest discover -s {start}"
+
+
+def _all_use_unittest(files: ProjectFiles, tests: list[str]) -> bool:
+    """Then the project's own Python is better than a pytest that lacks the project's packages."""
+    return all("TestCase" in files.text(name) for name in tests)
 
 
 def _python_project(files: ProjectFiles, tests: str) -> str:
@@ -130,6 +138,9 @@ def _before_python(_: TestRequest) -> Iterator[str]:
     # These serve a script that sets a PYTHONPATH of its own, and so loses the probe.
     junit = "--junitxml='$WORKBENCH_REPORTS/pytest.xml' --continue-on-collection-errors"
     yield f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS {junit}"'
+    # tox passes on only the variables that its settings name.
+    passed = "pass_env+=WORKBENCH_*,PYTHONPATH,PYTEST_ADDOPTS"
+    yield f'export TOX_OVERRIDE="${{TOX_OVERRIDE:+$TOX_OVERRIDE;}}testenv.{passed}"'
 
 
 def _find_node(files: ProjectFiles) -> Found:
@@ -143,6 +154,9 @@ def _find_node(files: ProjectFiles) -> Found:
         # Under Yarn's Plug'n'Play there is no node_modules, so only Yarn finds the packages.
         is_yarns = files.workspace.locate(within(folder, ".pnp.cjs")).exists()
         yield folder, "yarn test" if is_yarns else "npm test"
+    for folder in _outermost(_folders(files, r"bun\.lockb?")) if not tested else ():
+        if files.matching(r".*[._](test|spec)\.[cm]?[jt]sx?"):
+            yield folder, "bun test"
     if not tested and any(
         "node:test" in files.text(n) for n in files.matching(r".*test.*\.m?[cjt]+s")
     ):
@@ -155,6 +169,9 @@ def _before_node(request: TestRequest) -> Iterator[str]:
     # Turborepo would drop our variables, and replay a cached run in place of a new one.
     yield "export TURBO_ENV_MODE=loose TURBO_FORCE=true"
     text = f"{request.command}\n{request.scripts}"
+    if re.search(r"\bbun test\b", text):
+        junit = "--reporter=junit --reporter-outfile=$WORKBENCH_REPORTS/bun.xml"
+        yield f'export BUN_OPTIONS="$BUN_OPTIONS {junit}"'
     if re.search(r"\b(node|tsx)\b", text):
         # Each reporter needs a destination, and the project's own may lack one.
         flags = '--test-reporter=\\"$WORKBENCH_REPORTS/node_modules/node.mjs\\"'

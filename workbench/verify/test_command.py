@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from workbench import storage
 from workbench.config import Settings
 from workbench.verify import runners
@@ -11,6 +13,7 @@ from workbench.verify.project_files import ProjectFiles
 class _Stored(storage.Stored):
     on: bool = False
     test_command: str | None = None  # None until the user has said
+    calibrated: bool = False
 
 
 class TestChoice:
@@ -37,7 +40,16 @@ class TestChoice:
 
     def save(self, trials_on: bool, command: str | None) -> None:
         kept = self._stored.test_command if command is None else command
-        self._just_chosen, self._stored = command, _Stored(on=trials_on, test_command=kept)
+        self._just_chosen = command
+        self._stored = replace(self._stored, on=trials_on, test_command=kept)
+        storage.save(self._file, self._stored)
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self._stored.calibrated
+
+    def note_calibrated(self) -> None:
+        self._stored = replace(self._stored, calibrated=True)
         storage.save(self._file, self._stored)
 
     def command(self, files: ProjectFiles) -> str:

@@ -7,8 +7,7 @@ from itertools import islice
 
 from workbench.code import syntax
 from workbench.edits import diffs
-from workbench.verify.impact import module_name, words
-from workbench.verify.project_files import json_object, text_of
+from workbench.verify.project_files import json_object, module_name, text_of, words
 from workbench.verify.project_tools import SOURCES, is_in_tests, is_test
 from workbench.verify.test_runs import Case, TestRun
 from workbench.visible import one_line

@@ -22,12 +22,12 @@ from workbench.verify import (
     test_edits,
 )
 from workbench.verify.comparison import Comparison, Run, together
-from workbench.verify.findings import Finding
+from workbench.verify.findings import Finding, Opening
 from workbench.verify.impact import Impact
 from workbench.verify.project_files import ProjectFiles
 from workbench.verify.runners import TestRequest
 from workbench.verify.test_command import TestChoice
-from workbench.verify.test_runs import TestRun, listed
+from workbench.verify.test_runs import Case, TestRun, listed
 from workbench.verify.tester import PlainRun, Tester
 from workbench.verify.verdict import Judgement, Verdict
 from workbench.workspace.changes import Change
@@ -35,8 +35,10 @@ from workbench.workspace.snapshot import Snapshot
 
 Progress = Callable[[Verdict], None]
 
+_MOST_ASKED = 30
 _TRIES = 3  # of a verdict whose files keep changing
 _QUICK_SUITE_SECONDS = 2  # A suite this quick gains nothing from running some tests first.
+_CALIBRATE = "Tests fail without the change too. /calibrate tells whether the sandbox is why."
 _NOT_TESTED = Judgement("untested", "no tests were run")
 
 
@@ -122,6 +124,13 @@ class Verifier:
             return run
         request = replace(await self._request(command, changes), watched=["*"] * watch)
         return await self._tester.sealed(request, changes, seconds)
+
+    def wanted(self, plain: TestRun, sealed: TestRun, differing: list[Case]) -> list[Opening]:
+        """What the seal hides that these two runs of the same files point to. This blocks."""
+        files, seal = self._subject(()).after, self._seal
+        named = [openings.needed(files, seal, c.message, c) for c in differing[:_MOST_ASKED]]
+        seen = [*openings.asked_for(seal, sealed), *openings.asked_for(seal, plain)]
+        return [opening for opening in (*seen, *named) if opening]
 
     async def static(self, changes: Sequence[Change]) -> Verdict:
         """The verdict of the checks that run none of the project's code."""
@@ -231,8 +240,8 @@ class Verifier:
             return Comparison(request, changes, parts, impact, before, after, run, bool(plain))
 
         async def judged(runs: Comparison) -> Judgement:
-            asking = partial(openings.asked_for, self._seal, runs.after)
-            asked_for = None if plain else await asyncio.to_thread(asking)
+            asking = openings.asked_for(self._seal, runs.after)
+            asked_for = None if plain else await asyncio.to_thread(next, asking, None)
             needs = self._needs(subject, not plain)
             return await asyncio.to_thread(judging.judge, runs, needs, asked_for)
 
@@ -257,6 +266,9 @@ class Verifier:
         verdict.tests = await judged(runs)
         if verdict.so_far and not runs.after.ended:
             verdict.tests.notes.append(f"The nearest tests alone say: {first.summary}.")
+        stays_red = not (plain or runs.after.ok or not runs.before or runs.before.ok)
+        if stays_red and not (self.choice.is_calibrated or runs.flaky or verdict.tests.fixed):
+            verdict.tests.notes.append(_CALIBRATE)
         if tester.borrowed:
             verdict.tests.notes.append(
                 f"The tests saw {listed(tester.borrowed)}, which is no part of the change."

@@ -147,14 +147,21 @@ def _step(frame, event, _argument):
 
 
 def _notice_copies():
-    """Name each watched file of which the tests imported an installed copy."""
+    """Name each watched file of which the tests imported an installed copy with other text."""
     files = {str(getattr(m, "__dict__", {}).get("__file__")) for m in list(sys.modules.values())}
-    tails = {file.partition("-packages" + os.sep)[2] for file in files} - {""}
+    copies = {file.partition("-packages" + os.sep)[2]: file for file in files}
     for name in REQUEST["watch"]:
         parts = name.split("/")
         cuts = range(max(len(parts) - 1, 2 if parts[0] == "src" else 1))
-        if ROOT + name not in files and any("/".join(parts[at:]) in tails for at in cuts):
+        found = [copies.get("/".join(parts[at:])) for at in cuts]
+        if ROOT + name not in files and any(_differs(ROOT + name, one) for one in found if one):
             record(copy=name)
+
+
+def _differs(path, other):
+    import filecmp
+
+    return not (os.path.exists(path) and os.path.exists(other) and filecmp.cmp(path, other, False))
 
 
 def _caller(depth):
