@@ -34,7 +34,7 @@ class Attachment(Struct, frozen=True):
     seen: dict[str, str] = {}
     part: Part | None = None  # None if it is whole, or no file
     # A "failure" is of the tests. Only stored journals have "blamed", for a file that a log named.
-    kind: Literal["", "map", "git", "instructions", "todo", "failure", "blamed"] = ""
+    kind: Literal["", "map", "git", "instructions", "todo", "failure", "setting", "blamed"] = ""
 
 
 class ModelChosen(_Event, frozen=True, tag="model"):
@@ -102,7 +102,7 @@ class Reply(_Event, frozen=True, tag="reply"):
     prompt_tokens: int = 0
     reply_tokens: int = 0
     cached_tokens: int | None = None  # of the prompt; None if the server does not tell
-    from_code_blocks: bool = False  # Its calls put the last reply's code where the model said.
+    from_code_blocks: bool = False  # Its calls are ours: for a code block, or a rename's files.
 
     @property
     def calls(self) -> list[Call]:

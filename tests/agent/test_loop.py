@@ -191,9 +191,8 @@ async def test_each_aid_can_be_turned_off(agent, server, project):
     project["a.py"] = TWO_FUNCTIONS
     server.play(write("a.py", "def (\n"))
     await agent.do("Change a.py.", test_command="false")
-    assert [m["content"] for m in server.chats[0]["messages"][1:]] == [
-        "Change a.py.\n\nYour work is checked with: false"
-    ]
+    (said,) = (m["content"] for m in server.chats[0]["messages"][1:])
+    assert said.endswith("edit and command.\nYour work is checked with: false\n```\n\nChange a.py.")
     assert (agent.states, server.chats[0]["options"]) == (["done"], {"num_ctx": 32768})
 
 

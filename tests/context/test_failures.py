@@ -1,8 +1,10 @@
 import sys
+import time
+from dataclasses import replace
 
 import pytest
 
-from tests.calls import finish, write
+from tests.calls import call, finish, write
 from tests.stand_in import MODEL
 from workbench.events import Trial
 
@@ -95,7 +97,7 @@ async def test_the_test_is_shown_up_to_the_end_of_its_failing_statement(agent, s
         f"{lead}        {failing}        never_run = 1\n"
     )
     await agent.do("Es ist rot.", test_command=COMMAND)
-    excerpt = server.last_said(0).partition("The tests fail:\n```\n")[2].partition("\n\n")[0]
+    excerpt = server.last_said(0).partition("perhaps unrelated:\n```\n")[2].partition("\n\n")[0]
     assert excerpt.startswith("long_6 = [") and excerpt.endswith('    "A",\n)')
 
 
@@ -122,3 +124,23 @@ async def test_a_missing_import_shows_the_module_that_lacks_it(agent, server, pr
     project["money.py"] = "from names import first_letters\n" + project["money.py"]
     await agent.do("Es ist rot.", test_command=COMMAND)
     assert "name.split()[-1]" in server.last_said(0)
+
+
+async def test_a_slow_suite_does_not_hold_up_the_first_request(agent, server, tmp_path):
+    gate = tmp_path / "gate"
+    slow = f"until test -e {gate}; do sleep 0.05; done; {COMMAND}"
+    server.play(*(call("read_file", path="names.py", start_line=1, end_line=n) for n in (1, 2)))
+    session = await agent.open(test_command=slow)
+    job = session._conversation.job
+    run_tool = job.tools["read_file"].plan
+
+    def after_the_suite(arguments, access):
+        gate.touch()
+        while job.first_run and not job.first_run.done():
+            time.sleep(0.05)
+        return run_tool(arguments, access)
+
+    job.tools["read_file"] = replace(job.tools["read_file"], plan=after_the_suite)
+    await agent.do("What does it do?")
+    assert "test_initials" not in server.last_said(0).rpartition("Project files")[0]
+    assert server.sent().count("failed before this task began: test_initials") == 1

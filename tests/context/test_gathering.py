@@ -171,3 +171,10 @@ async def test_the_function_that_raises_comes_whole(agent, server, project, smal
     )
     await agent.do(task)
     assert f"def __init__(self, heat):\n{steps}" in server.sent(0)
+
+
+async def test_a_long_function_named_by_a_plain_word_comes_first(agent, server, project):
+    body = "".join(f"    if n < {n}:\n        return 'of the kind {n}' * n\n" for n in range(150))
+    project["span.py"] = f"def spantext(n):\n{body}\n\ndef exact(n):\n    return '2 hours'\n"
+    await agent.do("spantext should round, so that 110 minutes give '2 hours'.")
+    assert "def spantext(n):" in server.sent(0)

@@ -48,7 +48,7 @@ async def test_a_file_being_edited_outlasts_many_reads(agent, server, project, a
         assert whole.count("work line 149 of") == 1 and "changed " * 60 in whole
 
 
-async def test_the_lines_being_edited_are_followed_as_they_move(agent, server, project):
+async def test_the_lines_being_edited_stay_with_their_edits(agent, server, project):
     project["log"], project["big"] = text("log", 200), text("big", 3000)
     server.play(
         command("cat log"),
@@ -59,9 +59,28 @@ async def test_the_lines_being_edited_are_followed_as_they_move(agent, server, p
     )
     await agent.do("Run it.")
     await agent.do("Change it.")
-    (shown,) = agent.all(events.Shown)
-    assert "big line 1999 " in shown.attachment.text and "big line 2099 " in shown.attachment.text
-    assert "last new\nbig line 2011" in server.sent() and "big line 2010" not in server.sent()
+    assert agent.all(events.Compacted) and not agent.all(events.Shown)
+    assert all(line in server.sent() for line in ("big line 1999 ", "big line 2099 ", "last new"))
+
+
+async def test_files_read_for_the_next_edit_outlast_a_finished_one(agent, server, project):
+    server.models[MODEL].context = 16384
+    project["base"] = text("base", 450)
+    steps = [read("base"), edit("base", "base line 7 of the text", "done")]
+    for n in range(12):
+        project[f"u{n}"] = text(f"u{n}", 160)
+        steps.append(read(f"u{n}") + (edit(f"u{n - 1}", f"u{n - 1} line 7 of", "x") if n else ""))
+    server.play(*steps)
+    await agent.do()
+    assert 1 <= len(agent.all(events.Compacted)) <= 2 and "base line 400" not in server.sent()
+    assert all(f"u{n} line 159" in server.sent(n + 3) for n in range(12))
+
+
+async def test_an_open_to_do_list_is_shown_again_now_and_then(agent, server):
+    steps = (command(f"echo {n}") for n in range(7))
+    server.play(call("update_todo_list", todos="[x] One\n[ ] Two"), *steps)
+    await agent.do()
+    assert [server.sent(at).count("Your to-do list") for at in (5, 6, 8)] == [0, 1, 1]
 
 
 async def test_one_reading_cannot_push_out_the_file_being_edited(agent, server, project):

@@ -60,3 +60,15 @@ async def test_stopping_the_users_own_job_takes_their_yes(agent, server):
     server.play(command("kill -9 job:1"))
     await agent.do()
     assert agent.states == ["rejected"] and session.processes.background[1].running
+
+
+async def test_the_model_can_wait_for_a_text_and_for_the_end(agent, server):
+    server.play(
+        call("execute_command", command="sleep 2; echo READY; sleep 2; exit 4", background="true"),
+        call("execute_command", command="wait job:1 'READY'"),
+        call("execute_command", command="wait job:1"),
+    )
+    await agent.do()
+    _, ready, ended = (result.output for result in agent.results)
+    assert ready.startswith("Still running") and ready.endswith("READY\n")
+    assert ended.startswith("Ended with exit code 4") and len(agent.reviews) == 1

@@ -11,7 +11,7 @@ from workbench.context.working_set import output_bytes
 from workbench.dialects.spec import Call
 from workbench.edits import diffs
 from workbench.edits.blocks import FORM
-from workbench.events import CallState, TaskEnded, ToolResult, Waiting
+from workbench.events import CallState, TaskEnded, ToolResult, Waiting, new_id
 from workbench.mcp import servers
 from workbench.problem import Problem, explain
 from workbench.review.permissions import Decision, Review, Unattended
@@ -25,6 +25,7 @@ from workbench.review.proposals import (
     Write,
 )
 from workbench.shell.output import Output
+from workbench.tools import read_file
 from workbench.tools.read_file import JOB_PREFIX
 from workbench.tools.tool import Result, ToolAccess
 from workbench.undo.writes import Stale
@@ -52,6 +53,7 @@ class CallRun:
         self._limit, self._left = output_bytes(job.context, _OUTPUT_SHARE, _REPLY_SHARE)
 
     async def run(self, calls: list[Call]) -> None:
+        calls = calls[:]
         for at, call in enumerate(calls):
             state: CallState
             decision = Decision(True)
@@ -88,6 +90,9 @@ class CallRun:
             self._left -= len(result.output.encode())
             answer = self._job.timeline.answer(call, state, result, decision.said)
             self.results.append((call, answer))
+            if parts := [Call(new_id(), call.tool, arguments) for arguments in result.stands_for]:
+                calls[at + 1 : at + 1] = parts
+                self._job.timeline.add_calls(parts)
 
     @property
     def wrote_without_trouble(self) -> bool:
@@ -147,6 +152,11 @@ class CallRun:
             return await edit_checks.checked(self._job, planned, call, access)
         if isinstance(planned, Result) and planned.sub_task:
             return await self._sub_task(call.id, planned.sub_task)
+        if isinstance(planned, Result) and (wait := planned.awaits):
+            path = f"{JOB_PREFIX}{wait.job.number}"
+            self._job.timeline.emit(Waiting(f"waiting for {path}"))
+            note = "" if await wait.job.until(wait.text, wait.seconds) else "The wait timed out. "
+            return Result(note + read_file.job_state(path, access))
         return planned
 
     async def _apply(

@@ -1,5 +1,6 @@
 """When the loop calls the verifier, and whether the tests then run in the sandbox."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 from itertools import count
@@ -34,6 +35,12 @@ def _tried_in_vain(job: Job) -> bool:
 
 async def run_tests_before(job: Job, proposal: Proposal) -> None:
     """With no seal to show the old files in, the tests must run before the first change."""
+    if (running := job.first_run) and not running.done() and job.target is job.real:
+        # That run must see the files as they were, and an unsealed verdict needs it in any case.
+        if not _is_sealed(job) and job.config.settings.test_command:
+            await asyncio.wait([running])
+        else:
+            await job.stop_first_run()
     may_change_files = isinstance(proposal, Write) or (
         isinstance(proposal, Command) and not rules.is_known_safe(proposal)
     )
@@ -105,12 +112,13 @@ async def quick_run(job: Job, watch: bool = False) -> TestRun | None:
         if not is_the_users and job.asks_about(proposal):
             return None
     job.timeline.emit(Waiting("running the tests"))
+    seconds = QUICK_SECONDS if job.config.tests_must_pass or not configured else 0
     if job.verifies_sealed or job.real.confined:
-        run = await verifier.tests(command, (), QUICK_SECONDS, watch)
+        run = await verifier.tests(command, (), seconds, watch)
     elif watch or job.real.unverified():
         run = await verifier.plain_tests(command, partial(_run_unseen, job, QUICK_SECONDS), watch)
     else:
-        run = await verifier.note_before(command, partial(_run_unseen, job, QUICK_SECONDS))
+        run = await verifier.note_before(command, partial(_run_unseen, job, seconds))
     return run if run.ended else None
 
 

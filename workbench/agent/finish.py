@@ -114,6 +114,7 @@ class Finish:
 async def conclude(job: Job, model_can_go_on: bool = True) -> Conclusion:
     """Give all that has changed its verdict, and hand it over as far as that allows."""
     for _ in range(_MAX_REVIEWS):
+        await job.stop_first_run()
         await job.trials.end_batch()
         work = await job.target.work()
         if model_can_go_on and work.conflicts:

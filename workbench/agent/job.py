@@ -1,5 +1,6 @@
 """A job: one line of work, with its own history, target and verifier."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -23,6 +24,7 @@ from workbench.sandbox.seal import Seal
 from workbench.shell.processes import Processes
 from workbench.tools import catalogue
 from workbench.tools.tool import ToolAccess
+from workbench.verify.test_runs import TestRun
 from workbench.verify.verifier import Verifier
 from workbench.workspace.paths import Workspace
 
@@ -53,6 +55,8 @@ class Job:
         self.trials = Trials(self.seal, self.verifier, timeline, self.send_backs)
         self.real = WorkspaceTarget(self.seal, settings, timeline, processes, self.context.shelf)
         self.target: Target = self.real
+        self.first_run: asyncio.Task[TestRun | None] | None = None  # of the tests, as a task begins
+        self.tests_are_slow = False
 
     @property
     def planning(self) -> bool:
@@ -96,7 +100,14 @@ class Job:
         self.timeline.emit(self.context.use())
         return ending
 
+    async def stop_first_run(self) -> None:
+        if running := self.first_run:
+            self.first_run = None
+            running.cancel()
+            await asyncio.wait([running])
+
     async def close(self) -> None:
+        await self.stop_first_run()
         await self.trials.stop()
         await self.seal.close()
         await self.real.recorder.close()

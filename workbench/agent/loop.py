@@ -14,15 +14,14 @@ from workbench.agent.recovery import Recovery, go_on
 from workbench.context import briefing, examples
 from workbench.dialects.spec import Call
 from workbench.events import (
-    CallRead,
     Reply,
     TaskEnded,
     ToolResult,
     UserMessage,
-    new_id,
 )
 from workbench.problem import Problem, explain
 from workbench.review.permissions import Unattended
+from workbench.threads import uninterrupted
 from workbench.tools.tool import Result
 
 _OTHER_SAMPLING = 3  # As a count of failed replies, this makes the next one differ.
@@ -48,6 +47,9 @@ class Task:
             self._timeline.abandon_calls("The user interrupted.")
             self._timeline.emit(TaskEnded("interrupted", "Interrupted."))
             raise
+        finally:
+            if not self._is_sub_task:
+                await uninterrupted(self._job.stop_first_run())
 
     async def _to_its_end(self) -> TaskEnded:
         try:
@@ -68,6 +70,8 @@ class Task:
         job, timeline = self._job, self._timeline
         self._limits.count_step()
         await self._deliver_queued()
+        if not self._is_sub_task and (words := opening.late_failures(job)):
+            timeline.nudge(words)
         await briefing.catch_up(job.context, timeline.emit)
         recovery = Recovery(job, self._limits.reply)
         attempt = await recovery.reply(self._retries)
@@ -119,9 +123,7 @@ class Task:
         return run.ending
 
     async def _place(self, calls: list[Call]) -> list[ToolResult]:
-        for call in calls:
-            self._timeline.emit(CallRead(call))
-        self._timeline.emit(reply := Reply(new_id(), tuple(calls), from_code_blocks=True))
+        reply = self._timeline.add_calls(calls)
         return [result for _, result in (await self._carry_out(reply)).results]
 
     async def _carry_out(self, reply: Reply) -> CallRun:

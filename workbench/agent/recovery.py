@@ -34,6 +34,7 @@ _LOST_CALL = (
     "Your reply was empty, or its tool call could not be read. "
     "Reply again, and keep a call simple and valid."
 )
+_ONLY_THOUGHT = "Your reply was all thinking, where no call runs. End it, then call or answer."
 _ACT = "Stop thinking. Make the next call, or answer, now."
 _REPEATED = (
     "The server stops a reply that repeats one character or word many times, and it stopped "
@@ -126,8 +127,10 @@ class Recovery:
 
     @property
     def _constrains(self) -> bool:
-        """Ollama's MLX engine is handed no schema, and to plead for JSON would only confuse."""
-        return self._malformed and not (self._schema_failed or self._context.model.info.safetensors)
+        """Where the server enforces no schema, to plead for JSON would only confuse."""
+        return (
+            self._malformed and not self._schema_failed and self._context.model.info.takes_schemas
+        )
 
     def _request(self, tries: int) -> Request:
         request = self._context.request()
@@ -197,8 +200,10 @@ class Recovery:
             if attempt.cut == "repeats":
                 return "The reply repeated itself, so it was cut short."
             return "The model used up its room before it answered."
-        if attempt.reply.reply_tokens > _SILENT_TOKENS and not attempt.reply.thinking:
-            self._malformed = True
+        if attempt.reply.thinking:
+            self._nudge(_ONLY_THOUGHT)
+            return "The reply had only thinking, and a call in thinking does not run."
+        self._malformed |= attempt.reply.reply_tokens > _SILENT_TOKENS
         self._lose_call()
         return "The reply was empty: the server may have swallowed a call."
 

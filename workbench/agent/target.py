@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from workbench.edits import diffs
 from workbench.review.proposals import Command, Edit, Move, Proposal, Write
 from workbench.tools.tool import Result
 from workbench.workspace.changes import Change
 from workbench.workspace.paths import Workspace
+
+_MAX_SPANS = 6
 
 Standing = Literal["good", "for a person", "bad"]
 """Whether a rule may accept some work, only a person may, or it has failed its checks."""
@@ -68,7 +71,11 @@ class Target(Protocol):
 def confirmation(write: Write) -> str:
     """What the model is told once its write is done."""
     if isinstance(write, Edit):
-        return f"Saved {write.path}."
+        hunks = diffs.compare(write.before, write.after).hunks if write.before else ()
+        spans = [(hunk.new.start + 1, hunk.new.stop) for hunk in hunks[:_MAX_SPANS]]
+        lines = ", ".join(f"{a}-{b}" if a < b else str(a) for a, b in spans)
+        more = ", …" * (len(hunks) > _MAX_SPANS)
+        return f"Saved {write.path}.{lines and f' Changed lines: {lines}{more}.'}"
     if isinstance(write, Move):
         return f"Moved {write.path} to {write.to}."
     return f"Deleted {write.path}."

@@ -10,6 +10,7 @@ from workbench.context.history import History
 from workbench.dialects.spec import Call
 from workbench.events import (
     Approved,
+    CallRead,
     CallState,
     Event,
     Journalled,
@@ -17,6 +18,7 @@ from workbench.events import (
     Listener,
     Notice,
     Nudge,
+    Reply,
     TodoList,
     ToolResult,
     UserMessage,
@@ -66,6 +68,13 @@ class Timeline:
 
     def nudge(self, text: str) -> None:
         self.emit(Nudge(new_id(), text))
+
+    def add_calls(self, calls: list[Call]) -> Reply:
+        """For calls that stand for something the model wrote, and so stay out of the prompt."""
+        for call in calls:
+            self.emit(CallRead(call))
+        self.emit(reply := Reply(new_id(), tuple(calls), from_code_blocks=True))
+        return reply
 
     def answer(self, call: Call, state: CallState, result: Result, said: str = "") -> ToolResult:
         """End a call. Each call gets exactly one result, whatever became of it."""

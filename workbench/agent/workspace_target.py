@@ -156,6 +156,9 @@ class WorkspaceTarget(Target):
             status = f"Timed out: killed after {seconds} s ({whose})."
         elif ending == "background" and command.background:
             status = f"It runs in the background. {later} Stop it with the command: kill {name}"
+            status += (
+                f"\nThe command `wait {name}` waits for its end, or for a text put after that."
+            )
             if command.seconds:
                 process.stop_in(max(seconds - _START_SECONDS, 0))
         elif ending == "background":

@@ -1,4 +1,4 @@
-"""What joins the prompt's end before a step: pinned files, and the instructions of a folder."""
+"""What joins the prompt's end before a step: pinned files, a folder's instructions, the to-dos."""
 
 import asyncio
 from collections.abc import Iterator
@@ -6,14 +6,27 @@ from contextlib import suppress
 
 from workbench.context import instructions, shown_files, working_set
 from workbench.context.context import Context
+from workbench.context.history import History
 from workbench.context.mentions import of_file
-from workbench.events import Attachment, Listener, Notice, Shown, ToolResult, UserMessage, new_id
+from workbench.events import (
+    Attachment,
+    Listener,
+    Notice,
+    Reply,
+    Shown,
+    TodoList,
+    ToolResult,
+    UserMessage,
+    new_id,
+)
 from workbench.problem import Problem
+from workbench.tools import update_todo_list
 from workbench.tools.tool import version
 from workbench.workspace import textfile
 
 PINNED_SHARE = 0.5
 _INSTRUCTIONS_SHARE = 0.2
+_TODO_EVERY = 5  # replies
 
 
 async def catch_up(context: Context, emit: Listener) -> None:
@@ -24,6 +37,24 @@ async def catch_up(context: Context, emit: Listener) -> None:
             lambda: [*_folders(context, entered), *_pins(context)]
         ):
             emit(event)
+    remind_of_the_todo_list(context.history, emit)
+
+
+def remind_of_the_todo_list(history: History, emit: Listener) -> None:
+    """A model loses its way once its plan is far up the prompt, or gone from it."""
+    if all(item.status == "completed" for item in history.todo):
+        return
+    shown = [
+        key
+        for entry in history.entries
+        if (isinstance(entry, Shown) and entry.attachment.kind == "todo")
+        or (isinstance(entry, Reply) and any(c.tool == "update_todo_list" for c in entry.calls))
+        if (key := entry.id) not in history.dropped
+    ]
+    is_due = not shown or history.age(shown[-1]) >= _TODO_EVERY
+    if is_due and any(isinstance(event, TodoList) for event in history.task_events):
+        todo = Attachment("Your to-do list", update_todo_list.written(history.todo), kind="todo")
+        emit(Shown(new_id(), todo))
 
 
 def _entered(context: Context) -> list[str]:

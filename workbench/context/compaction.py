@@ -1,15 +1,12 @@
 """Making room in the context. It costs the server's cache, so it is rare and frees a lot."""
 
-import asyncio
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-from workbench.context import summary, working_set
+from workbench.context import briefing, shown_files, summary, working_set
 from workbench.context.context import Context
 from workbench.context.history import Entry, id_of
 from workbench.context.prompt import BULK, is_bulky
 from workbench.context.shown_files import attachment_keys, images_key
-from workbench.context.working_set import Wanted
 from workbench.events import (
     Compacted,
     Listener,
@@ -20,15 +17,13 @@ from workbench.events import (
     ToolResult,
     UserMessage,
     Waiting,
-    new_id,
 )
 from workbench.problem import Problem
 from workbench.visible import counted
 
 _TALK_SHARE = 0.3  # of the room; once the words and stubs take more, they are summarised
-_LEAST_FREE = 0.1  # of the room, for a compaction to be worth it
-_MAX_STARTS = 40
-_ASKED_SHARE = 0.5  # what /compact leaves to the working set
+_ENOUGH = 0.85  # of the room; with more than this left in it, the next step would fill it again
+_ASKED_SHARE = 0.6  # what /compact leaves to the working set
 
 
 async def make_room(context: Context, ask: summary.Ask, emit: Listener) -> bool:
@@ -37,12 +32,15 @@ async def make_room(context: Context, ask: summary.Ask, emit: Listener) -> bool:
     if context.used() <= limit:
         return False
     old = history.entries[: _last_turn(history.entries)]
-    if _bare_size(context, old) > limit * _TALK_SHARE and summary.saves_room(context, old):
+    stale = _stale(context)
+    frees_little = _size(context, history.entries, history.dropped | {*stale}) > limit * _ENOUGH
+    is_talkative = _bare_size(context, old) > limit * _TALK_SHARE
+    if (is_talkative or frees_little) and summary.saves_room(context, old):
         await _summarise(context, ask, emit, len(old), limit)
     else:
-        await _drop_stale(context, emit)
+        _drop(context, stale, emit)
     if context.used() > limit:
-        _drop_oldest(context, emit)
+        _drop(context, _oldest(context), emit)
     if context.used() > limit and summary.saves_room(context, history.entries):
         await _summarise(context, ask, emit, len(history.entries), limit)
     if (used := context.used()) > limit:
@@ -50,6 +48,7 @@ async def make_room(context: Context, ask: summary.Ask, emit: Listener) -> bool:
             f"The conversation needs about {used:,} tokens, and this model's context has room for "
             f"{limit:,}. Shorten the task or AGENTS.md, or raise the model's context size."
         )
+    briefing.remind_of_the_todo_list(history, emit)
     return True
 
 
@@ -82,10 +81,6 @@ def _bulk(entries: list[Entry]) -> Iterator[str]:
                     yield images_key(entry)
 
 
-def _keys(entries: list[Entry]) -> set[str]:
-    return {*map(id_of, entries), *_bulk(entries)}
-
-
 def _size(context: Context, entries: list[Entry], dropped: set[str]) -> int:
     return context.meter.of_request(context.prompt().request(entries, dropped))
 
@@ -95,68 +90,50 @@ def _bare_size(context: Context, entries: list[Entry]) -> int:
     return context.meter.of_messages(context.prompt().messages(entries, dropped))
 
 
-async def _drop_stale(context: Context, emit: Listener) -> None:
-    history, before = context.history, context.used()
-    in_hand = _keys(working_set.unanswered(history.entries))
-    stale = [key for key in _bulk(history.entries) if key not in in_hand]
-    used = _size(context, history.entries, history.dropped | set(stale))
-    kept = await asyncio.to_thread(working_set.choose, context, in_hand, used, context.room)
-    plan = await asyncio.to_thread(_cheapest, context, stale, kept)
-    if plan.dropped:
-        emit(Compacted(plan.dropped))
-        for shown in plan.shown:
-            emit(shown)
-        emit(Notice(_dropping(plan.dropped, before - context.used()) + _keeping(kept)))
+def _staying(context: Context, going: set[str], used: int, room: int) -> set[str]:
+    """Which keys of `going` are worth their room, if `used` tokens are taken without them."""
+    history, staying = context.history, set[str]()
+    gone = history.dropped | going
+    bare = _size(context, history.entries, gone)
+    for ceiling, keys in working_set.wanted(history):
+        more = staying | set(keys)
+        cost = _size(context, history.entries, history.dropped | (going - more)) - bare
+        if used + cost <= room * ceiling:
+            staying = more
+    return staying
 
 
-@dataclass(frozen=True, slots=True)
-class _Plan:
-    dropped: tuple[str, ...]
-    shown: list[Shown]
-    free: int  # tokens, afterwards
-    read_again: int
+def _stale(context: Context) -> list[str]:
+    """What earlier tasks left, if that frees enough, and else all but the working set."""
+    history, entries = context.history, context.history.entries
+    answered = entries[: len(entries) - len(working_set.unanswered(entries))]
+    bulk = [key for key in _bulk(answered) if key not in history.dropped]
+    used = _size(context, entries, history.dropped | set(bulk))
+    staying = _staying(context, set(bulk), used, context.room)
+    stale = [key for key in bulk if key not in staying]
+    earlier = [key for key in stale if not history.is_of_this_task(key)]
+    left = _size(context, entries, history.dropped | set(earlier))
+    return earlier if left <= context.room * _ENOUGH else stale
 
 
-def _cheapest(context: Context, stale: list[str], kept: list[Wanted]) -> _Plan:
-    """The server reads again all that follows the first change, so it may pay to begin late."""
-    history = context.history
-    places = {key: at for at, entry in enumerate(history.entries) for key in _keys([entry])}
-    in_hand = working_set.unanswered(history.entries)
-    answered = history.entries[: len(history.entries) - len(in_hand)]
-
-    def beginning_at(start: int) -> _Plan:
-        # A file before the start stays with the edits to it. After it, a new copy costs no more.
-        in_place = [w for w in kept if w.keys and (not w.afresh or places[w.keys[0]] < start)]
-        staying = history.dropped | {key for wanted in in_place for key in wanted.keys}
-        dropped = tuple(key for key in stale if places[key] >= start and key not in staying)
-        shown = _shown([wanted for wanted in kept if wanted not in in_place])
-        gone = history.dropped | set(dropped)
-        after = _size(context, [*answered, *shown], gone)
-        cached = _size(context, answered[: min(map(places.__getitem__, dropped), default=0)], gone)
-        free = context.room - _size(context, [*history.entries, *shown], gone)
-        return _Plan(dropped, shown, free, after - cached)
-
-    left = [key for key in stale if key not in history.dropped]
-    plans = [beginning_at(0)]
-    if all(map(history.is_of_this_task, left)):  # what earlier tasks left behind always goes
-        later = map(beginning_at, sorted({places[key] for key in left})[-_MAX_STARTS:])
-        plans += [plan for plan in later if plan.free >= context.room * _LEAST_FREE]
-    return min(plans, key=lambda plan: plan.read_again / max(plan.free, 1))
+def _oldest(context: Context) -> list[str]:
+    """The last resort, which spares nothing."""
+    history, going = context.history, list[str]()
+    for key in _bulk(history.entries):
+        if _size(context, history.entries, history.dropped | set(going)) <= context.room:
+            break
+        going += [key] * (key not in history.dropped)
+    return going
 
 
-def _drop_oldest(context: Context, emit: Listener) -> None:
-    """The last resort, which spares nothing. What the task asks about goes last."""
-    history, before = context.history, context.used()
-    dropped: list[str] = []
-    named = {view.key for view in working_set.asked_about(history).values()}
-    for key in sorted(_bulk(history.entries), key=named.__contains__):
-        if key not in history.dropped:
-            dropped.append(key)
-            if _size(context, history.entries, history.dropped | set(dropped)) <= context.room:
-                break
-    if dropped:
-        emit(Compacted(tuple(dropped)))
-        emit(Notice(_dropping(dropped, before - context.used())))
+def _drop(context: Context, keys: list[str], emit: Listener) -> None:
+    if not keys:
+        return
+    before = context.used()
+    emit(Compacted(tuple(keys)))
+    messages = counted(len({key.partition("/")[0] for key in keys}), "earlier message")
+    text = f"The context was full. Dropped thinking and output from {messages}, about "
+    emit(Notice(f"{text}{max(before - context.used(), 0):,} tokens.{_kept_files(context)}"))
 
 
 async def _summarise(
@@ -171,38 +148,22 @@ async def _summarise(
     unsent = history.dropped if fits else history.dropped | set(_bulk(old))
     text = await summary.write(context, ask, old, unsent, focus)
     used = _size(context, [Nudge("", text), *rest], history.dropped)
-    kept = await asyncio.to_thread(working_set.choose, context, _keys(rest), used, room)
-    staying = {key for wanted in kept if not wanted.afresh for key in wanted.keys}
+    staying = _staying(context, set(_bulk(old)), used, room) - history.dropped
     owners = {key.partition("/")[0] for key in staying}
-    carried = [entry for entry in old if id_of(entry) in owners]
-    emit(
-        Compacted(
-            tuple(key for key in _bulk(carried) if key not in staying),
-            text,
-            id_of(rest[0]) if rest else "",
-            tuple(map(id_of, carried)),
-        )
-    )
-    for shown in _shown(kept):
-        emit(shown)
+    carried = _with_their_results(old, owners)
+    dropped = tuple(key for key in _bulk(carried) if key not in staying)
+    emit(Compacted(dropped, text, id_of(rest[0]) if rest else "", tuple(map(id_of, carried))))
     now = f"The context holds about {context.used():,} tokens."
-    emit(Notice(f"Summarised the earlier conversation.{_keeping(kept)} {now}"))
+    emit(Notice(f"Summarised the earlier conversation.{_kept_files(context)} {now}"))
 
 
-def _shown(kept: list[Wanted]) -> list[Shown]:
-    # The most wanted comes first, since it should outlast the others in the server's cache.
-    return [Shown(new_id(), wanted.afresh) for wanted in kept if wanted.afresh]
+def _with_their_results(entries: list[Entry], ids: set[str]) -> list[Entry]:
+    """Servers refuse a call that has no result after it."""
+    calls = {c.id for e in entries if isinstance(e, Reply) and e.id in ids for c in e.calls}
+    return [entry for entry in entries if id_of(entry) in ids | calls]
 
 
-def _dropping(keys: Iterable[str], tokens: int) -> str:
-    messages = counted(len({key.partition("/")[0] for key in keys}), "earlier message")
-    return (
-        f"The context was full. Dropped thinking and output from {messages}, "
-        f"about {max(tokens, 0):,} tokens."
-    )
-
-
-def _keeping(kept: list[Wanted]) -> str:
-    files = list(dict.fromkeys(wanted.file for wanted in kept if wanted.file))
+def _kept_files(context: Context) -> str:
+    files = list(dict.fromkeys(view.name for view in shown_files.current(context.history)))
     more = f" and {len(files) - 6} more" if len(files) > 6 else ""
     return f" Kept {', '.join(files[:6])}{more}." if files else ""

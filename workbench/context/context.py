@@ -32,7 +32,6 @@ class Context:
         self.extras: dict[str, str] = {}  # for the system prompt, by their source
         self.meter = budget.Meter()
         self.pace = 0.0  # the bytes that the server reads in a second, or 0 until that is measured
-        self.test_seconds = 0.0  # that the last run of the tests before a task took
         self._kept: tuple[object, PromptBuilder] | None = None
         self._request: tuple[object, Request] | None = None
 

@@ -46,6 +46,7 @@ class Failure:
     """A run of the tests before the task."""
 
     run: TestRun
+    is_the_task: bool  # The user gave these tests for the task to pass.
     covered: Mapping[str, Mapping[int, float]] = field(default_factory=dict)
     """By file and line, from 0 to 1: how far failing tests run it and passing ones do not."""
 
@@ -165,7 +166,8 @@ def _failure_report(
         _up_to_the_failure(ranking.sources.loaded[piece.path], piece, traced.focus.get(piece))
         for piece in traced.tests[:1]
     )
-    told = Attachment("The tests fail", test + brief, kind="failure")
+    label = "The tests fail" if failure.is_the_task else "Old test failures, perhaps unrelated"
+    told = Attachment(label, test + brief, kind="failure")
     if not is_pointed and told in shown_files.attachments(context.history):
         return []  # The model has heard of it, and the user has moved on.
     traced.look_up_failure(brief)

@@ -21,16 +21,12 @@ from workbench.models.chat import Message, NativeCall, Request
 
 BULK = 300  # characters from which an output or argument is worth dropping
 _ROLE = (
-    "You are a pair programmer in the user's project, on {system} with {shell}. "
-    "Paths are relative to the project.\n"
-    "Make changes with tool calls: a code block in your reply changes nothing. Read code before "
-    "you change it, unless it is shown. Change only what the task needs, in the project's own "
-    "style, and edit a file rather than retype it. Write no placeholders. Fix the cause of a "
-    "failure: never bend a test to make it pass. Check your work with the project's tests, and "
-    "claim only what you saw.\n"
-    "For a new project, write all its files in one reply, with configuration, a build script and "
-    "a README on features, layout, building and running.\n"
-    "Use the user's language. To answer, or when done, reply in plain text."
+    "You are a pair programmer in the user's project, on {system} with {shell}.\n"
+    "Make changes with tool calls: a code block in your reply changes nothing. Each reply costs "
+    "the user a wait, so make all the calls you can at once, and do not read what is shown. "
+    "Change only what the task needs, in the project's style, with no placeholders. Fix a "
+    "failure's cause: never bend a test to pass. Check your work, and claim only what you saw.\n"
+    "To answer, or when done, reply briefly in plain text, in the user's language."
 )
 _BRIEF_ROLE = (
     "You are a pair programmer on {system} with {shell}. Write complete code. "
@@ -64,7 +60,7 @@ class PromptBuilder:
         return "\n\n".join(filter(None, [role, how, *map(disarmed, self._extras)]))
 
     def offered(self) -> list[ToolSpec]:
-        specs = [spec for spec in self._tools.specs if spec.name not in self._tools.withheld]
+        specs = [s for s in self._tools.specs if s.listed and s.name not in self._tools.withheld]
         if not self._model.guided:
             return specs
         return [
@@ -211,5 +207,8 @@ def is_bulky(call: Call) -> bool:
 
 
 def _stub(result: ToolResult) -> str:
-    first = "" if result.tool == "read_file" else result.output[:100].partition("\n")[0] + "\n"
-    return f"{first}(Output dropped to save room.) {result.correction}".rstrip()
+    """A command's first line tells how it ended, and its last is often its summary."""
+    first, *rest = result.output.rstrip().split("\n")
+    last = rest[-1] if rest and result.tool == "execute_command" else ""
+    parts = ["" if result.tool == "read_file" else first[:100], "(Output dropped to save room.)"]
+    return "\n".join(filter(None, [*parts, last[:100], result.correction]))

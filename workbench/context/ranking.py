@@ -14,6 +14,7 @@ from workbench.workspace.paths import is_secret
 
 # What each kind of evidence adds to a piece's score. The best fit of words adds 1.
 _NAMED, _QUOTED, _FRAME, _COVERED = 2.0, 2.0, 1.0, 3.0
+_PLAINLY_NAMED = 1.0  # It may be just a word, so the rest of the message still counts.
 _CALLED_BY_A_TEST, _USES_A_NAMED = 1.0, 0.7
 # The share of its score that a piece passes to what it calls: from a test, and from mere words.
 _CALLED, _CALLED_BY_A_FIT = 0.45, 0.25
@@ -68,6 +69,11 @@ class Ranking:
                 defined[name] = found
             elif name in symbols and not found:
                 undefined.append(name)
+        for word in [] if defined else sorted(words - symbols, key=text.find)[:_MAX_TERMS]:
+            found = sources.defining(word) if len(word) > 3 and _PLAINLY_NAMED else []
+            for piece in found if len(found) == 1 else ():
+                if piece.is_definition and not piece.owner and not is_test(piece.path):
+                    self._name(piece, _PLAINLY_NAMED)
         for name in () if defined else undefined:  # It may be what is missing.
             self._add_uses(name)
         owners = {piece.owner for found in defined.values() for piece in found}

@@ -14,7 +14,7 @@ from workbench.tools.tool import within
 _CANDIDATES = 300
 _MAX_TERMS = 80
 _DETAILED_SHARE = 0.55  # of the budget; the rest names more files
-_FOLDERS_SHARE = 0.1
+_LAYOUT_BYTES = 240
 _SIGNATURES = 5
 _HEADING = 90
 # What adds to a file's score, where the best fit of words scores 1.
@@ -69,11 +69,12 @@ def drawn(
     return lines
 
 
-def _folders(present: Collection[str], limit: int) -> str:
-    """The largest folders at the top, so that the model knows what the map leaves out."""
+def _layout(present: Collection[str], limit: int) -> str:
+    """The top folder, so that the model knows what the map leaves out."""
     counts = Counter(name.partition("/")[0] for name in present if "/" in name)
-    largest = [f"{folder}/ {count}," for folder, count in counts.most_common()]
-    shown = " ".join(within(largest, int(limit * _FOLDERS_SHARE))).rstrip(",")
+    folders = [f"{folder}/ {count}," for folder, count in counts.most_common() if folder[0] != "."]
+    files = [f"{name}," for name in sorted(present) if "/" not in name and name[0] != "."]
+    shown = " ".join(within([*folders, *files], min(limit // 2, _LAYOUT_BYTES))).rstrip(",")
     return f"({len(present):,} files in all{': ' if shown else ''}{shown})"
 
 
@@ -107,7 +108,7 @@ def whole(
     index: Index, present: Collection[str], task: str, limit: int, attached: Collection[str] = ()
 ) -> str:
     """The map for a conversation that has none."""
-    overview = _folders(present, limit)
+    overview = _layout(present, limit)
     names = ranked(index, present, task, only_fitting=False)
     lines = drawn(index, names, task, limit - len(overview.encode()), attached)
     return "\n".join(lines if set(present) <= set(lines) else [*lines, overview])

@@ -25,13 +25,6 @@ class ShownFile:
         numbering = line_numbers.find(lines[:3])
         return numbering.removed(lines) if numbering else lines
 
-    def lines_in(self, total: int) -> tuple[int, int]:
-        """Where its lines can be, now that the file has `total`. 0 leaves an end open."""
-        if not self.part:
-            return 0, 0
-        grown = total - self.part.total
-        return max(self.part.first + min(grown, 0), 1), self.part.last + max(grown, 0)
-
     def covers(self, other: "ShownFile") -> bool:
         if not self.part or not other.part:
             return not self.part
@@ -75,8 +68,8 @@ def parts_of(history: History, name: str, version: str) -> list[Part]:
     return [part for part in parts if part] if all(parts) else []
 
 
-def with_edits(history: History, view: ShownFile, version: str) -> tuple[str, ...]:
-    """The keys of a view and of the model's edits since, if all show and lead to `version`."""
+def with_edits(history: History, view: ShownFile) -> tuple[str, ...]:
+    """The keys of a view and of the model's edits since. Empty if they no longer add up."""
     ids = [id_of(entry) for entry in history.entries]
     keys, known, reply = [view.key], view.version, ""
     for entry in history.entries[ids.index(view.key.partition("/")[0]) :]:
@@ -87,7 +80,7 @@ def with_edits(history: History, view: ShownFile, version: str) -> tuple[str, ..
                 return ()
             keys += [reply, entry.call_id]
             known = entry.seen[view.name]
-    return tuple(keys) if known == version and history.dropped.isdisjoint(keys) else ()
+    return tuple(keys) if history.dropped.isdisjoint(keys) else ()
 
 
 def attachments(history: History) -> Iterator[Attachment]:

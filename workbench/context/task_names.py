@@ -18,6 +18,8 @@ _CALL = re.compile(r"(?<=\w)\([^()]{0,500}")
 _QUOTED = re.compile(r"""(?<![A-Za-z0-9])["'`“„«「『]([^"'`“”»」』\n]{6,80})["'`“”»」』]""")
 _RAISED = re.compile(r"\w(?:Error|Exception): (\S+ [^.\n]{6,80})")
 _PATH = r"""([\w.@~+/\\:-]{0,300}\w)(?:", line (\d{1,7})|\((\d{1,7})[,)])?"""
+# A link, or a line that gives a person's name and mail address.
+_ADDRESS = re.compile(r"(?m)https?://\S+|^.{0,120}<[^<>@\s]{1,80}@[^<>\s]{1,80}>$")
 _LINE = re.compile(r"(.*?):(\d{1,7})(?::\d+)?")
 
 
@@ -46,7 +48,7 @@ def labels(text: str) -> list[str]:
 
 
 def without_files(text: str) -> str:
-    return _FILE.sub(" ", text[:20_000])
+    return _FILE.sub(" ", _ADDRESS.sub(" ", text[:20_000]))
 
 
 def symbols(text: str) -> set[str]:

@@ -19,12 +19,15 @@ def instructions(dialect: Dialect, specs: list[ToolSpec], brief: bool = False) -
     if dialect == "native":
         return ""  # the server describes the tools from their schemas
     if brief:
-        required = [", ".join(p.name for p in spec.parameters if p.required) for spec in specs]
-        tools = (f"{spec.name}({names})" for spec, names in zip(specs, required, strict=True))
+        named = ([p for p in spec.parameters if p.required] or _listed(spec) for spec in specs)
+        tools = (
+            f"{spec.name}({', '.join(p.name for p in parameters)})"
+            for spec, parameters in zip(specs, named, strict=True)
+        )
         return f"Tools, written as tags: {' '.join(tools)}"
     lines = [
         "To use a tool, write its name as a tag, with one tag per parameter inside, as in "
-        "<list_files><path>.</path></list_files>. Then wait for the result. Tools (? = optional):"
+        "<read_file><path>a.py</path></read_file>. Then wait for the result. Tools (? = optional):"
     ]
     for spec in specs:
         if dialect == "source" and spec.name == "write_to_file":
@@ -39,7 +42,7 @@ def instructions(dialect: Dialect, specs: list[ToolSpec], brief: bool = False) -
         p.name: f"{p.name}: {spec.about_parameter(p.name)}"
         for spec in specs
         for p in _listed(spec)
-        if not p.required or p.name in ("pattern", "symbol")
+        if not p.required
     }
     return "\n".join([*lines, f"Parameters: {'; '.join(meanings.values())}."])
 

@@ -44,28 +44,28 @@ _SYNONYMS = {
 }
 # What a model is told of each parameter. A tool's name in front marks a meaning of its own.
 _ABOUT = {
-    "path": "relative path",
-    "start_line": "first line, from 1",
-    "end_line": "last line",
-    "recursive": "include subfolders",
-    "pattern": "a glob, as src/**/*.py",
-    "regex": "matched on each line",
-    "file_pattern": "a glob, as *.py",
-    "context_lines": "lines around a match",
-    "symbol": "a bare name",
-    "content": "the whole file",
-    "replace_definition.content": "the new definition",
-    "diff": "one or more blocks",
-    "replace_all": "change every match",
-    "to": "the new path",
-    "command": "runs in the project's root",
-    "read_git.command": "such as: log -5",
-    "background": "for a server or watcher",
+    "path": "relative",
+    "start_line": "from 1",
+    "end_line": "inclusive",
+    "regex": "omit to list files",
+    "file_pattern": "glob; !x excludes",
+    "context_lines": "around a match",
+    "files_only": "no lines",
+    "symbol": "bare name",
+    "content": "whole file",
+    "replace_definition.content": "the definitions",
+    "diff": "blocks",
+    "replace_all": "every match",
+    "to": "new name",
+    "command": "runs at the root",
+    "read_git.command": "as: log -5",
+    "background": "for a server",
     "timeout_seconds": "up to 3600",
-    "todos": "the whole list",
-    "question": "whole in itself",
-    "options": "answers to pick from",
-    "result": "what was done",
+    "network": "needed in a draft",
+    "todos": "whole list",
+    "question": "self-contained",
+    "options": "one per line",
+    "url": "http(s)",
     "server_name": "as listed",
     "tool_name": "as listed",
     "arguments": "as the tool's schema says",
@@ -73,6 +73,7 @@ _ABOUT = {
 }
 # What a server's parser may leave on a name: harmony's channel, or Kimi's count.
 _STUCK = re.compile(r"(?s)(<[|｜].*|\s.*|:\d+)$")
+_SOUGHT = ("regex", "pattern", "file_pattern")
 
 
 @lru_cache(1024)
@@ -100,6 +101,7 @@ class ToolSpec(Struct, frozen=True):
     parameters: tuple[Parameter, ...]
     synonyms: str = ""
     advanced: bool = False  # a brief prompt leaves it out
+    listed: bool = True  # an unlisted one is understood, and never offered
 
     def parameter(self, written: str) -> Parameter | None:
         bare = _bare(written)
@@ -174,8 +176,8 @@ class Call(Struct, frozen=True):
     @property
     def subject(self) -> str:
         """The argument that tells this call from others."""
-        if sought := self.arguments.get("regex") or self.arguments.get("pattern"):
+        if sought := next(filter(None, map(self.arguments.get, _SOUGHT)), ""):
             folder = self.arguments.get("path", "")
             return sought if folder in ("", ".") else f"{sought} in {folder}"
-        keys = ("symbol", "path", "command", "tool_name", "uri", "question")
+        keys = ("path", "command", "symbol", "tool_name", "uri", "url", "question")
         return next((self.arguments[key] for key in keys if key in self.arguments), "")

@@ -89,6 +89,8 @@ class Model(Struct):
     of_ollama: bool = False  # Any other server has its own sampling, which we leave alone.
     cloud: bool = False
     safetensors: bool = False  # Ollama runs it on MLX, not on llama.cpp
+    takes_schemas: bool = True
+    of_lm_studio: bool = False
     draft_layers: bool = False
     loaded: bool = False
     gpu_share: float = 0

@@ -33,6 +33,7 @@ _log = logging.getLogger(__name__)
 
 KEEP_ALIVE_MINUTES = 30
 _LOAD_OPTIONS = ("draft_num_predict",)
+_MLX_SCHEMAS = (0, 34)  # the first version after the one whose MLX engine is known to ignore them
 _DENSE_SHARE = 0.05  # of a mixture's weights, which are outside its experts
 
 Version = tuple[int, ...]
@@ -190,6 +191,11 @@ class Ollama:
     async def _describe(self, name: str, entry: Json) -> Model:
         shown = await self.connection.query("POST", "/api/show", {"model": name})
         details, info = shown.get("details") or {}, shown.get("model_info") or {}
+        is_mlx = details.get("format") == "safetensors"
+        if is_mlx:  # Its tensors are listed only on request.
+            shown = await self.connection.query(
+                "POST", "/api/show", {"model": name, "verbose": True}
+            )
         architecture = info.get("general.architecture") or details.get("family") or ""
         shape = {key.removeprefix(f"{architecture}."): value for key, value in info.items()}
         tensors = shown.get("tensors") or []
@@ -223,7 +229,8 @@ class Ollama:
             cache_bytes_per_token=per_token,
             cache_bytes_fixed=fixed,
             cloud=bool(entry.get("remote_host") or shown.get("remote_host")) or names_cloud(name),
-            safetensors=details.get("format") == "safetensors",
+            safetensors=is_mlx,
+            takes_schemas=not is_mlx or numbered(await self.version()) >= _MLX_SCHEMAS,
             draft_layers=_has_draft_layers(architecture, shape, tensors),
             template=shown.get("template", ""),
             modelfile=shown.get("modelfile", ""),

@@ -35,6 +35,7 @@ class OpenAIStyle:
         self._connection = Connection(url.removesuffix("/v1"), keys.for_openai_style(url))
         self.url = self._connection.address.rstrip("/") + "/v1"
         self._with_slots: dict[str, Model] = {}
+        self._known: dict[str, Model] = {}
 
     def body(self, request: Request) -> Json:
         body: Json = {
@@ -45,6 +46,11 @@ class OpenAIStyle:
             "stream": True,
             "stream_options": {"include_usage": True},
         }
+        model = self._known.get(request.model)
+        if model and not model.served_context:  # mlx_lm.server would stop at 512 tokens.
+            body["max_tokens"] = request.window // 2
+        if model and model.of_lm_studio and request.think is False:
+            body["reasoning_effort"] = "none"
         for key, value in request.options.items():
             body |= dict.fromkeys(_OPTION_NAMES.get(key, [key]), value)
         if request.tools:
@@ -52,8 +58,8 @@ class OpenAIStyle:
         if request.schema is not None:
             named = {"name": "reply", "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": named}
-        if request.thinking_budget is not None:  # llama-server has had both names.
-            names = ["thinking_budget_tokens", "reasoning_budget_tokens"]
+        if request.thinking_budget is not None:  # llama-server has had two, and vLLM has one.
+            names = ["thinking_budget_tokens", "reasoning_budget_tokens", "thinking_token_budget"]
             body |= dict.fromkeys(names, request.thinking_budget)
         if isinstance(request.think, str):
             body["reasoning_effort"] = request.think
@@ -121,6 +127,7 @@ class OpenAIStyle:
 
     async def models(self) -> list[Model]:
         models = await served.models(self._connection)
+        self._known = {model.name: model for model in models}
         self._with_slots = {model.name: model for model in models if slots.can_keep(model)}
         return models
 

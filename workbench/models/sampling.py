@@ -29,6 +29,10 @@ _HIGHEST = ("max", "xhigh")
 
 def options_for(model: Model, profile: Profile) -> Json:
     options = _defaults(model, profile) if profile.uses("sampling") and model.of_ollama else {}
+    if profile.uses("sampling") and not model.of_ollama and not model.served_context:
+        # Such a server may be mlx_lm's, whose greedy default makes a model repeat itself.
+        usual = _defaults(model, profile)
+        options = {key: usual[key] for key in ("temperature", "top_p") if key in usual}
     if model.draft_layers and "draft_num_predict" not in model.parameters:
         options["draft_num_predict"] = _DRAFT_TOKENS
     for key in (*_KEYS, "draft_num_predict") if model.of_ollama else _KEYS:
@@ -39,7 +43,8 @@ def options_for(model: Model, profile: Profile) -> Json:
 
 def _defaults(model: Model, profile: Profile) -> Json:
     on = thinks(model, profile)
-    known = f"{model.family} {templates.renderer(model)} {model.name.lower()}"
+    family = model.family or re.sub(r"^.*/|[-_.]", "", model.name.lower())
+    known = f"{family} {templates.renderer(model)} {model.name.lower()}"
     for_code = {"temperature": 0.6 if on else 0.0 if profiles.is_guided(model, profile) else 0.1}
     for pattern, plain, thinking in _FAMILIES:
         if re.search(pattern, known):

@@ -82,7 +82,7 @@ def _add_lm_studio(model: Model, entry: Json) -> None:
         return
     instance = instance or (instances[0] if instances else Json())
     can = entry.get("capabilities") or {}
-    model.loaded = bool(instance)
+    model.loaded, model.of_lm_studio = bool(instance), True
     model.size = entry.get("size_bytes") or 0
     model.parameter_size = entry.get("params_string") or ""
     model.trained_context = entry.get("max_context_length") or 0

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -149,6 +150,15 @@ class Process(asyncio.SubprocessProtocol):
             raise
         finally:
             self.on_output = None
+
+    async def until(self, text: str, seconds: float) -> bool:
+        """Wait, and leave it running, until it ends or has printed a text. False on a time-out."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.running and not (text and text in self.output.whole()):
+                    await asyncio.sleep(_DRAIN_SECONDS)
+                return True
+        return False
 
     def to_background(self) -> None:
         self._released.set()

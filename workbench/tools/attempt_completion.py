@@ -18,6 +18,7 @@ TOOL = Tool(
         "Finish the task.",
         (Parameter("result", "text"), Parameter("command", "text", required=False, listed=False)),
         synonyms="task_complete final_answer finish",
+        listed=False,
     ),
     plan,
     "end",

@@ -29,7 +29,7 @@ def files_of(workspace: Workspace, name: str) -> tuple[tuple[str, ...], tuple[st
     if name == ".":
         raise Problem("The project's own folder cannot be moved or deleted.")
     if not os.path.lexists(workspace.locate(name)):
-        raise Problem(f"{name} does not exist. Find the file with list_files.")
+        raise Problem(f"{name} does not exist. Find the file with search_files.")
     found = {n: workspace.locate(n).lstat() for n in writes.contents_of(workspace, name)}
     files = tuple(n for n, status in found.items() if not stat.S_ISDIR(status.st_mode))
     large = [n for n in files if found[n].st_size > MAX_FILE_BYTES]

@@ -4,14 +4,21 @@ from workbench.dialects.spec import Parameter, ToolSpec
 from workbench.problem import Problem
 from workbench.review.proposals import Command, StopJob
 from workbench.tools.read_file import JOB_PREFIX, job_at
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, flag, number
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, Wait, flag, number
 
 MAX_SECONDS = 3600
-# A command and not a tool, since each tool lengthens every request.
+_WAIT_SECONDS = 120
+# These are commands and not tools, since each tool lengthens every request.
 _STOP = re.compile(rf"kill +(?:-\w+ +)?({JOB_PREFIX}\d+)")
+_WAIT = re.compile(rf"wait +({JOB_PREFIX}\d+)(?: +(.+))?")
 
 
 def plan(arguments: Arguments, access: ToolAccess) -> Command | StopJob | Result:
+    if wait := _WAIT.fullmatch(arguments["command"].strip()):
+        seconds = min(number(arguments, "timeout_seconds") or _WAIT_SECONDS, MAX_SECONDS)
+        return Result(
+            "", awaits=Wait(job_at(wait[1], access), (wait[2] or "").strip("'\""), seconds)
+        )
     if not (stop := _STOP.fullmatch(arguments["command"].strip())):
         return proposal(arguments, access)
     job = job_at(stop[1], access)

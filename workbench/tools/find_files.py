@@ -34,7 +34,7 @@ TOOL = Tool(
         "Find files by glob.",
         (Parameter("pattern"), Parameter("path", required=False)),
         synonyms="glob find_file find_by_name file_search glob_file_search",
-        advanced=True,
+        listed=False,
     ),
     plan,
     "read",

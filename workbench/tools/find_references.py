@@ -47,7 +47,7 @@ TOOL = Tool(
         "Find a name's uses.",
         (Parameter("symbol"), Parameter("path", required=False)),
         synonyms="find_usages find_symbol list_code_usages",
-        advanced=True,
+        listed=False,
     ),
     plan,
     "read",

@@ -47,6 +47,7 @@ TOOL = Tool(
         "Outline source files.",
         (Parameter("path"),),
         synonyms="list_code_definitions list_definitions",
+        listed=False,
     ),
     plan,
     "read",

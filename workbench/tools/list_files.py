@@ -30,6 +30,7 @@ TOOL = Tool(
         "List a folder.",
         (Parameter("path", required=False), Parameter("recursive", "boolean", required=False)),
         synonyms="list_dir list_directory ls",
+        listed=False,
     ),
     plan,
     "read",

@@ -8,6 +8,7 @@ from workbench.problem import Problem
 from workbench.review.proposals import SecretRead
 from workbench.shell import output
 from workbench.shell.processes import Process
+from workbench.tools import list_files
 from workbench.tools.tool import Arguments, Part, Result, Tool, ToolAccess, number, version, within
 from workbench.workspace import notebooks, textfile
 from workbench.workspace.paths import ending_in, is_secret
@@ -20,17 +21,15 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result | SecretRead:
     path, limit = arguments["path"], access.limit
     first, last = number(arguments, "start_line"), number(arguments, "end_line")
     if _JOB.fullmatch(path) and not first and not last:
-        job = job_at(path, access)
-        state = "Still running" if job.running else f"Ended with exit code {job.exit_code}"
-        return Result(
-            f"{state}: {job.command}\n{job.output.digest(limit, f'{path} and start_line')}"
-        )
+        return Result(job_state(path, access))
     if (kept := kept_output(path, access)) is not None:
         return Result(str(page(path, kept, first, last, min(limit, output.KEPT_CHARACTERS))))
     if path.startswith(skills.PREFIX):
         text = skills.text(access.workspace, path)
         return Result(str(page(path, text, first, last, limit)), lasting="/" not in path)
     name = access.workspace.admit(path)
+    if access.workspace.locate(name).is_dir():
+        return list_files.plan({"path": name}, access)
     text = existing(access, name)
     if (is_secret(name) or is_secret(path)) and not access.secrets_allowed:
         return SecretRead(name)
@@ -51,6 +50,12 @@ def _outputs(access: ToolAccess, name: str, shown: "Page") -> str:
         if fitting
         else ""
     )
+
+
+def job_state(path: str, access: ToolAccess) -> str:
+    job = job_at(path, access)
+    state = "Still running" if job.running else f"Ended with exit code {job.exit_code}"
+    return f"{state}: {job.command}\n{job.output.digest(access.limit, f'{path} and start_line')}"
 
 
 def job_at(path: str, access: ToolAccess) -> Process:
@@ -86,7 +91,7 @@ def absent(access: ToolAccess, name: str, next_step: str) -> Problem:
 def existing(access: ToolAccess, name: str) -> str:
     text = access.text(name)
     if text is None:
-        raise absent(access, name, "Find the file with list_files or search_files.")
+        raise absent(access, name, "Find the file with search_files.")
     return text
 
 
@@ -132,7 +137,7 @@ def page(name: str, text: str, first: int, last: int, limit: int, numbered: bool
 TOOL = Tool(
     ToolSpec(
         "read_file",
-        "Read a file. The line numbers are no part of it.",
+        "Read a file, or list a folder.",
         (
             Parameter("path"),
             Parameter("start_line", "integer", required=False),

@@ -64,7 +64,7 @@ def _in_each_shown_class(access: ToolAccess, name: str, before: str, new: str) -
 TOOL = Tool(
     ToolSpec(
         "replace_definition",
-        "Replace or add whole functions. A class that is sent with some methods keeps the rest.",
+        "Replace or add whole functions or methods.",
         (
             Parameter("path"),
             Parameter("content", "file"),

@@ -75,8 +75,8 @@ def _inserted(before: str, arguments: Arguments) -> search_replace.Edited:
 TOOL = Tool(
     ToolSpec(
         "replace_in_file",
-        "Change some lines of a file. diff holds blocks of:\n"
-        "<<<<<<< SEARCH\nexact old lines\n=======\nnew lines\n>>>>>>> REPLACE",
+        "Edit a file. Quote only enough to be unique, even part of a line, in blocks of:\n"
+        "<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE",
         (
             Parameter("path"),
             Parameter("diff", "text"),

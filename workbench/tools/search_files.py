@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
 from workbench.dialects.spec import Parameter, ToolSpec
-from workbench.tools import read_file
+from workbench.tools import find_files, read_file
 from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, flag, number, within
 from workbench.workspace.search import FileSearch, Hit
 
@@ -11,6 +11,10 @@ MAX_CONTEXT = 20
 
 def plan(arguments: Arguments, access: ToolAccess) -> Result:
     path, around = arguments.get("path") or ".", number(arguments, "context_lines")
+    if not arguments.get("regex"):
+        return find_files.plan(
+            {"path": path, "pattern": arguments.get("file_pattern") or "*"}, access
+        )
     kept = read_file.kept_output(path, access)
     folder = access.workspace.admit(path if kept is None else ".")
     glob = arguments.get("file_pattern", "")
@@ -60,10 +64,10 @@ def _lines(hits: Iterable[Hit]) -> list[str]:
 TOOL = Tool(
     ToolSpec(
         "search_files",
-        "Find lines by regex.",
+        "Find lines, or files.",
         (
             Parameter("path", required=False),
-            Parameter("regex", "text"),
+            Parameter("regex", "text", required=False),
             Parameter("file_pattern", required=False),
             Parameter("context_lines", "integer", required=False, advanced=True),
             Parameter("files_only", "boolean", required=False, advanced=True),

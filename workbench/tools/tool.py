@@ -34,6 +34,13 @@ class Todo(Struct, frozen=True):
 
 
 @dataclass(frozen=True, slots=True)
+class Wait:
+    job: Process
+    text: str  # The wait ends when the job prints this, or ends.
+    seconds: int
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     """What the model is told. A failure is usually a raised Problem instead."""
 
@@ -50,6 +57,8 @@ class Result:
     options: tuple[str, ...] = ()  # suggested answers to a question
     todo: tuple[Todo, ...] | None = None  # the new to-do list
     sub_task: str = ""  # a question for a fresh context, whose answer is the real result
+    stands_for: tuple[dict[str, str], ...] = ()  # the arguments of one call of this tool per file
+    awaits: Wait | None = None  # The real result comes when the wait is over.
 
 
 @dataclass

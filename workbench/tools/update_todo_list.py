@@ -54,7 +54,7 @@ def _item(item: object) -> Todo:
 TOOL = Tool(
     ToolSpec(
         "update_todo_list",
-        "Show your plan as lines: [ ] open, [-] doing, [x] done.",
+        "For a long task: [ ] open, [-] doing, [x] done.",
         (Parameter("todos", "text"),),
         synonyms="todo_write write_todos update_todos",
         advanced=True,

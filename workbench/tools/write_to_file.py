@@ -20,7 +20,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Edit:
 TOOL = Tool(
     ToolSpec(
         "write_to_file",
-        "Create or replace a file. Give its complete content.",
+        "Create or replace a file.",
         (Parameter("path"), Parameter("content", "file")),
         synonyms="write_file create_file save_file write create_new_file",
     ),

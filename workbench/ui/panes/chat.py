@@ -221,7 +221,10 @@ class Chat(Pages):
         typed = self._typed(message.text)
         self.blocks += typed
         # The map and git's status go with nearly every message, so files are named first.
-        attachments = sorted(message.attachments, key=lambda given: given.kind in ("map", "git"))
+        attachments = sorted(
+            (given for given in message.attachments if given.kind != "setting"),
+            key=lambda given: given.kind in ("map", "git"),
+        )
         if labels := [*("image" for _ in message.images), *map(_label, attachments)]:
             self.blocks.append(Attached(labels))
 
