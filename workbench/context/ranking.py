@@ -70,7 +70,7 @@ class Ranking:
             elif name in symbols and not found:
                 undefined.append(name)
         for word in [] if defined else sorted(words - symbols, key=text.find)[:_MAX_TERMS]:
-            found = sources.defining(word) if len(word) > 3 and _PLAINLY_NAMED else []
+            found = sources.defining(word) if len(word) > 3 else []
             for piece in found if len(found) == 1 else ():
                 if piece.is_definition and not piece.owner and not is_test(piece.path):
                     self._name(piece, _PLAINLY_NAMED)
