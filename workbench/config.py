@@ -17,7 +17,15 @@ Positive = Annotated[int, Meta(gt=0)]
 FORMAT = 1
 PROJECT_FOLDER = ".workbench"
 # A repository must not pick the model, which may be a cloud one, nor rebind the keys that approve.
-PROJECT_KEYS = {"version", "dialect", "encoding", "test_command", "checkers", "mcpServers"}
+PROJECT_KEYS = {
+    "version",
+    "dialect",
+    "encoding",
+    "test_command",
+    "checkers",
+    "formatters",
+    "mcpServers",
+}
 
 
 class McpServer(Struct):
@@ -38,10 +46,16 @@ class Checker(Struct):
     language_server: bool = False
 
 
+class Formatter(Struct):
+    command: str  # It gets the text on standard input, and {file} stands for the path.
+    files: list[str] = msgspec.field(default_factory=lambda: ["*"])
+
+
 class Settings(Struct):
     version: int = FORMAT
     host: str = ""
     model: str = ""
+    plan_model: str = ""
     dialect: DialectChoice = "auto"
     encoding: str = "utf-8"
     max_steps: Positive = 100
@@ -49,6 +63,7 @@ class Settings(Struct):
     queue_minutes: Annotated[float, Meta(gt=0)] = 60
     test_command: str = ""
     checkers: dict[str, Checker] = {}
+    formatters: dict[str, Formatter] = {}
     sandbox: Literal["off", "on"] = "off"
     sandbox_paths: list[str] = []
     sandbox_variables: list[str] = []
@@ -70,6 +85,8 @@ class Config(Struct):
     project_servers: frozenset[str] = frozenset()
     warnings: tuple[str, ...] = ()
     tests_must_pass: bool = False  # `run --test` makes passing tests the task's goal.
+    project_formatters: frozenset[str] = frozenset()
+    folders: list[str] = []  # outside the project, which the model may read
 
 
 def settings_file() -> Path:
@@ -82,8 +99,11 @@ def load(root: Path) -> Config:
     asked = _read(project_file, root / ".mcp.json")
     project = {key: value for key, value in asked.items() if key in PROJECT_KEYS}
     servers = project["mcpServers"] | user["mcpServers"]
+    formatters = project.get("formatters", {}) | user.get("formatters", {})
+    joined = {"mcpServers": servers, "formatters": formatters}
     return Config(
-        msgspec.convert(user | project | {"mcpServers": servers}, Settings),
+        msgspec.convert(user | project | joined, Settings),
+        project_formatters=frozenset(formatters.keys() - user.get("formatters", {}).keys()),
         project_test_command="test_command" in project,
         project_servers=frozenset(servers.keys() - user["mcpServers"].keys()),
         warnings=tuple(
@@ -167,6 +187,8 @@ def _read(toml: Path, servers_json: Path) -> dict[str, Any]:
         checked(server, McpServer, toml, f"mcpServers.{name}.")
     for name, checker in table.get("checkers", {}).items():
         checked(checker, Checker, toml, f"checkers.{name}.")
+    for name, formatter in table.get("formatters", {}).items():
+        checked(formatter, Formatter, toml, f"formatters.{name}.")
     shared = {}
     if servers_json.exists():
         # Other clients share this file and add keys of their own, so unknown ones pass.

@@ -35,6 +35,7 @@ class Attachment(Struct, frozen=True):
     part: Part | None = None  # None if it is whole, or no file
     # A "failure" is of the tests. Only stored journals have "blamed", for a file that a log named.
     kind: Literal["", "map", "git", "instructions", "todo", "failure", "setting", "blamed"] = ""
+    names: tuple[str, ...] = ()  # of the definitions in a part
 
 
 class ModelChosen(_Event, frozen=True, tag="model"):

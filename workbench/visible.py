@@ -94,3 +94,8 @@ def progress_bar(done: int, total: int) -> str:
     filled = min(24 * done // total, 24)
     amounts = f"{size(done)} of {size(total)}" if total > 10**6 else f"{100 * done // total}%"
     return f"{'█' * filled}{'░' * (24 - filled)} {amounts}"
+
+
+def table(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

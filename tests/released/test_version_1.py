@@ -90,7 +90,7 @@ def test_rules_move_to_format_2_whole(cli, home):
     [file] = home.glob("projects/*/permissions.json")
     old = json.loads((SAMPLES / "project/permissions.json").read_text())
     new = json.loads(file.read_text())
-    assert (new["version"], new["rules"]) == (3, old["rules"][1:])
+    assert (new["version"], new["rules"]) == (4, old["rules"][1:])
 
 
 def test_rules_and_settings_apply(cli, server, project):

@@ -72,3 +72,14 @@ async def test_the_model_can_wait_for_a_text_and_for_the_end(agent, server):
     _, ready, ended = (result.output for result in agent.results)
     assert ready.startswith("Still running") and ready.endswith("READY\n")
     assert ended.startswith("Ended with exit code 4") and len(agent.reviews) == 1
+
+
+async def test_the_user_and_the_model_hear_of_a_crash_once(agent, server, tmp_path):
+    crash = f"until test -e {tmp_path}/gate; do sleep 0.05; done; echo BOOM$?; exit 3"
+    server.play(call("execute_command", command=crash, background="true"))
+    await agent.do()
+    (tmp_path / "gate").touch()
+    await until(lambda: "has ended with exit code 3:\nBOOM0" in agent.notices)
+    await agent.do("Well?")
+    await agent.do("And?")
+    assert server.sent().count("BOOM0") == 1 and agent.session.crashed

@@ -115,7 +115,7 @@ def _content(proposal: Proposal, root: Path) -> list[Content]:
 
 
 def of_trial(trial: Trial) -> Content:
-    verdict = "Trial passed" if trial.ok else "Trial failed"
+    verdict = "It passes" if trial.ok else "It does not pass"
     lines = [trial.summary, *map(str, trial.findings)]
     if not trial.ok and trial.output:
         lines = [trial.summary, "", trial.output]

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from itertools import takewhile
 
-from workbench.agent import checks, discussion, edit_checks, planner
+from workbench.agent import checks, discussion, edit_checks, planner, web_pages
 from workbench.agent.job import Job
 from workbench.context.working_set import output_bytes
 from workbench.dialects.spec import Call
@@ -18,7 +18,9 @@ from workbench.review.permissions import Decision, Review, Unattended
 from workbench.review.proposals import (
     Command,
     Edit,
+    Fetch,
     McpCall,
+    OutsideRead,
     Proposal,
     SecretRead,
     StopJob,
@@ -34,6 +36,8 @@ from workbench.workspace import textfile
 _OUTPUT_SHARE = 0.6  # of the room, for one result
 _REPLY_SHARE = 0.75  # and for all the results of one reply
 _MIN_OUTPUT = 600
+_FORMATTED = 1500  # bytes about a formatter's changes
+_PAGE_BYTES = 8000  # of a web page at a time
 _EDITING = ("write_to_file", "replace_in_file", "replace_definition")
 
 
@@ -50,10 +54,13 @@ class CallRun:
         self._failed_paths: set[str] = set()  # of the writes that failed or were rejected
         self._is_held_up = False  # by a rejection, or by a write that did not go through
         self._later: dict[str, Proposal] = {}
+        self._calls: list[Call] = []
+        self._originals: dict[str, str | None] = {}  # each file's text before this reply
+        self._reformatted: dict[str, str] = {}  # what the formatter changed, by call id
         self._limit, self._left = output_bytes(job.context, _OUTPUT_SHARE, _REPLY_SHARE)
 
     async def run(self, calls: list[Call]) -> None:
-        calls = calls[:]
+        calls = self._calls = calls[:]
         for at, call in enumerate(calls):
             state: CallState
             decision = Decision(True)
@@ -149,7 +156,8 @@ class CallRun:
             raise Problem("The context has no room for more now. Ask for it in your next reply.")
         planned = await planner.plan(self._job, call, access)
         if isinstance(planned, Edit):
-            return await edit_checks.checked(self._job, planned, call, access)
+            checked = await edit_checks.checked(self._job, planned, call, access)
+            return await self._formatted(call, checked) if isinstance(checked, Edit) else checked
         if isinstance(planned, Result) and planned.sub_task:
             return await self._sub_task(call.id, planned.sub_task)
         if isinstance(planned, Result) and (wait := planned.awaits):
@@ -158,6 +166,21 @@ class CallRun:
             note = "" if await wait.job.until(wait.text, wait.seconds) else "The wait timed out. "
             return Result(note + read_file.job_state(path, access))
         return planned
+
+    async def _formatted(self, call: Call, edit: Edit) -> Edit | Result:
+        """Only a reply's last write to a file, since a later one may quote this one's text."""
+        original = self._originals.setdefault(edit.path, edit.before)
+        later = self._calls[self._calls.index(call) + 1 :]
+        if any(self._job.kind_of(c.tool) == "write" and edit.path in self._paths(c) for c in later):
+            return edit
+        final = await self._job.formatting.formatted(edit, original)
+        if final.after == final.before:
+            return Result(f"Once formatted, {edit.path} has this content already.", unchanged=True)
+        if final.after != edit.after:
+            self._reformatted[call.id] = await asyncio.to_thread(
+                _difference, edit, final, _FORMATTED
+            )
+        return final
 
     async def _apply(
         self, call_id: str, proposal: Write | Command | StopJob | McpCall, limit: int
@@ -194,9 +217,11 @@ class CallRun:
                 reason = f" They said: {decision.said}" if decision.said else ""
                 reason += discussion.recap(self._job.context.history.task_events, call.id)
                 return Result(f"The user rejected this, so nothing was done.{reason}"), decision
-            if isinstance(planned, SecretRead):
-                access.secrets_allowed = True
+            if isinstance(planned, SecretRead | OutsideRead):
+                access.allowed = planned
                 continue
+            if isinstance(planned, Fetch):
+                return await self._fetch(planned, access.limit), decision
             final = decision.edited or merged or planned
             assert isinstance(final, Write | Command | StopJob | McpCall)
             await checks.run_tests_before(self._job, final)
@@ -216,10 +241,23 @@ class CallRun:
                     raise Problem(f"{stale} Read it again, then edit it.") from None
                 continue
             told = await asyncio.to_thread(_with_notes, result, planned, final, access.limit)
+            if changes := self._reformatted.get(call.id):
+                told = replace(told, output=f"{told.output}\nThe formatter's changes:\n{changes}")
             if decision.comments:
                 words = f"{told.output}\nThe user approved it, with comments:\n{decision.said}"
                 told = replace(told, output=words, warned=True)
             return self._job.trials.record_applied(call.id, final, told), decision
+
+    async def _fetch(self, page: Fetch, limit: int) -> Result:
+        async def may_follow(onward: Fetch) -> bool:
+            return (await self._decide(Call(new_id(), ""), onward, [])).approved
+
+        self._job.timeline.emit(Waiting(f"fetching a page from {page.site}"))
+        output = Output(keeps_whole=True)
+        output.add(text := await web_pages.text(page, may_follow))
+        first = read_file.page(page.url, text, 0, 0, min(limit - 200, _PAGE_BYTES))
+        more = f" Use read_file or search_files, with path {self._job.context.shelf.keep(output)}"
+        return Result(f"{first}{more * bool(first.note)}")
 
     async def _offer(self, call: Call, result: Result, command: Proposal) -> Result:
         try:
@@ -235,6 +273,8 @@ class CallRun:
         job = self._job
         if not job.target.needs_review(proposal):
             return job.approvals.wave_through(Review(call.id, proposal), "draft")
+        if isinstance(proposal, Fetch) and job.target.tests_in_sandbox:
+            return await job.approvals.offer(Review(call.id, proposal))  # No rule opens a draft.
         is_new = self._later.pop(call.id, None) != proposal
         if is_new and isinstance(proposal, Write):
             is_asked = job.asks_about(proposal)
@@ -270,6 +310,12 @@ def _with_the_form_of_a_diff(refusal: str) -> str:
     return f"{refusal}\n\nThe diff of replace_in_file is:\n{FORM}" if is_needed else refusal
 
 
+def _difference(one: Edit, other: Edit, limit: int) -> str:
+    changes = Output()
+    changes.add(diffs.compare(textfile.plain(one.after), textfile.plain(other.after)).as_text(1))
+    return changes.digest(limit)
+
+
 def _with_notes(result: Result, planned: Proposal, final: Proposal, limit: int) -> Result:
     """Tell the model what really landed, and what is wrong with it."""
     if (
@@ -282,11 +328,8 @@ def _with_notes(result: Result, planned: Proposal, final: Proposal, limit: int) 
     if not isinstance(planned, Edit) or not isinstance(final, Edit):
         return result
     if final.after != planned.after:
-        changes = Output()
-        changes.add(
-            diffs.compare(textfile.plain(planned.after), textfile.plain(final.after)).as_text(1)
-        )
-        note = f"The user changed your version first. Keep their changes:\n{changes.digest(limit)}"
+        changes = _difference(planned, final, limit)
+        note = f"The user changed your version first. Keep their changes:\n{changes}"
         return replace(result, output=f"{result.output} {note}", warned=True)
     doubts = [w for w in planned.warnings if w not in planned.repairs]
     notes = [*planned.repairs, "Warning:", *doubts] if doubts else planned.repairs

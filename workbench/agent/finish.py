@@ -198,9 +198,9 @@ def _after(job: Job, work: Work, verdict: Verdict, delivery: Delivery) -> Conclu
     if standing != "bad" or delivery.outcome == "accepted" or _may_be_meant(job, verdict):
         return Conclusion("finished")
     if verdict.kind == "unknown":
-        return Conclusion("failed", f"The check {said}{undo}")
+        return Conclusion("failed", f"The tests {said}{undo}")
     found = "".join(f" {finding}." for finding in verdict.findings[:3])
-    return Conclusion("failed", f"The change still fails its checks: {said}{found}{undo}")
+    return Conclusion("failed", f"The change still does not pass: {said}{found}{undo}")
 
 
 def _may_be_meant(job: Job, verdict: Verdict) -> bool:

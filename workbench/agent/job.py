@@ -7,6 +7,7 @@ from functools import partial
 
 from workbench.agent import plan_mode
 from workbench.agent.approvals import Approvals
+from workbench.agent.formatting import Formatting
 from workbench.agent.inbox import Inbox
 from workbench.agent.limits import SendBacks
 from workbench.agent.target import Target
@@ -51,6 +52,7 @@ class Job:
         self.inbox = Inbox(self.context)
         self.seal = Seal(workspace, settings)
         self.verifier = Verifier(self.seal, settings)
+        self.formatting = Formatting(config, self.seal, approvals)
         self.send_backs = SendBacks(timeline.history)
         self.trials = Trials(self.seal, self.verifier, timeline, self.send_backs)
         self.real = WorkspaceTarget(self.seal, settings, timeline, processes, self.context.shelf)

@@ -6,7 +6,7 @@
 import asyncio
 
 from workbench import diagnostics
-from workbench.agent import finish, opening, sub_tasks
+from workbench.agent import ended_jobs, finish, opening, sub_tasks
 from workbench.agent.calls import CallRun
 from workbench.agent.job import Job
 from workbench.agent.limits import LimitReached, Limits
@@ -15,9 +15,11 @@ from workbench.context import briefing, examples
 from workbench.dialects.spec import Call
 from workbench.events import (
     Reply,
+    Shown,
     TaskEnded,
     ToolResult,
     UserMessage,
+    new_id,
 )
 from workbench.problem import Problem, explain
 from workbench.review.permissions import Unattended
@@ -72,6 +74,8 @@ class Task:
         await self._deliver_queued()
         if not self._is_sub_task and (words := opening.late_failures(job)):
             timeline.nudge(words)
+        for given in () if self._is_sub_task else ended_jobs.news(job.processes):
+            timeline.emit(Shown(new_id(), given))
         await briefing.catch_up(job.context, timeline.emit)
         recovery = Recovery(job, self._limits.reply)
         attempt = await recovery.reply(self._retries)

@@ -30,7 +30,7 @@ async def message_for(job: Job, text: str, same_task: bool = False) -> UserMessa
     await context.read_pace()
     if not {"handover", "map", "baseline"}.issubset(context.model.profile.aids_off):
         message = await _gathered(job, message)
-    if not context.model.guided and message.id == message.task:
+    if not context.model.guided:
         message = replace(message, attachments=(*await _setting(job), *message.attachments))
     job.inbox.drop_held()
     return message
@@ -47,6 +47,7 @@ async def _setting(job: Job) -> list[Attachment]:
         f"Today is {date.today()}. {'' if job.planning else _mode(job)}".strip(),
         found and f"{'Your work is checked' if command else 'The tests run'} with: {found}",
         tried * bool(command and job.target is job.real),
+        f"You may also read in: {', '.join(job.config.folders)}" * bool(job.config.folders),
         _NEW_PROJECT * (not has_code),
     ]
     now = [Attachment("Setting", "\n".join(filter(None, lines)), kind="setting")]
@@ -57,7 +58,7 @@ async def _setting(job: Job) -> list[Attachment]:
 def _mode(job: Job) -> str:
     permissions = job.approvals.permissions
     if job.target is not job.real:
-        return "You work in a sandboxed copy with no network, which the user reviews at the end."
+        return "You work in a copy, with no network: edits and commands need no approval."
     if permissions.approve == "all":
         return "Your edits and commands take effect unasked."
     return f"The user approves each {'edit and ' * (not permissions.allows_all_writes())}command."

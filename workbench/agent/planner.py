@@ -13,12 +13,22 @@ from workbench.dialects.spec import Call
 from workbench.edits.merging import merge
 from workbench.mcp import servers
 from workbench.problem import Problem, explain
-from workbench.review.proposals import Command, Edit, McpCall, Move, Proposal
+from workbench.review.proposals import (
+    Command,
+    Edit,
+    Fetch,
+    McpCall,
+    Move,
+    OutsideRead,
+    Proposal,
+    SecretRead,
+)
 from workbench.shell.secrets import MASK
-from workbench.tools.tool import Result, ToolAccess
+from workbench.tools import read_file
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess
 from workbench.undo import attributes
-from workbench.workspace import textfile
-from workbench.workspace.paths import Workspace
+from workbench.workspace import outside, textfile
+from workbench.workspace.paths import Workspace, is_secret
 
 _SEND_AGAIN = "Send it again, whole. Split a long file into smaller ones."
 
@@ -29,7 +39,7 @@ async def plan(job: Job, call: Call, access: ToolAccess) -> Result | Proposal:
     tool = job.tools[call.tool]
     if job.planning:
         tool = plan_mode.permitted(tool, call)
-    planned = await asyncio.to_thread(tool.plan, call.arguments, access)
+    planned = await asyncio.to_thread(_planned, tool, call.arguments, access, job.config.folders)
     if _brings_the_mask(planned):
         raise Problem(
             f"Nothing was done. {MASK} stands for a value that you are not shown. Leave such "
@@ -58,6 +68,28 @@ async def plan(job: Job, call: Call, access: ToolAccess) -> Result | Proposal:
     return planned
 
 
+def _planned(
+    tool: Tool, arguments: Arguments, access: ToolAccess, open_folders: list[str]
+) -> Result | Proposal:
+    """A tool that reads may also be aimed beyond the project."""
+    written = arguments.get("path", "")
+    if tool.kind != "read" or not (path := outside.find(access.workspace, written)):
+        return tool.plan(arguments, access)
+    workspace, name = outside.as_workspace(path, access.workspace.encoding)
+    if is_secret(f"{path}{'/' * path.is_dir()}") or is_secret(written):
+        if not isinstance(access.allowed, SecretRead):
+            return SecretRead(str(path))
+    elif not access.allowed and not any(map(path.is_relative_to, open_folders)):
+        return OutsideRead(str(path), str(workspace.root))
+    there = ToolAccess(workspace, access.limit, allowed=access.allowed)
+    result = tool.plan({**arguments, "path": name}, there)
+    if not isinstance(result, Result):
+        return SecretRead(str(path))
+    is_a_file = tool is read_file.TOOL and not path.is_dir()
+    heading = "" if is_a_file else f"Under {workspace.root}/:\n"
+    return dataclasses.replace(result, output=heading + result.output, seen={})
+
+
 def _brings_the_mask(planned: Result | Proposal) -> bool:
     mask = MASK.removesuffix("]")  # A pattern escapes the brackets.
     match planned:
@@ -65,7 +97,7 @@ def _brings_the_mask(planned: Result | Proposal) -> bool:
             return planned.after.count(mask) > (planned.before or "").count(mask) or (
                 planned.before is None and mask in planned.path
             )
-        case Command(command=text) | McpCall(arguments=text) | Move(to=text):
+        case Command(command=text) | McpCall(arguments=text) | Move(to=text) | Fetch(url=text):
             return mask in text
     return False
 

@@ -102,7 +102,7 @@ class Recovery:
             if self._failures >= MAX_TRIES:
                 raise Problem(
                     f"{cause} Gave up after {MAX_TRIES} tries. "
-                    "Try again, or choose another model or dialect."
+                    "Try again, or choose another /model or /dialect."
                 )
             timeline.notify(
                 f"{cause} Trying again ({self._failures + 1} of {MAX_TRIES}).", "warning"
@@ -249,7 +249,7 @@ class Recovery:
         model = self._context.model
         model.dialect = "cline"
         self._timeline.emit(ModelChosen(model.info.name, model.dialect, model.window))
-        self._timeline.notify(f"{why}, so calls now use the cline text dialect.", "warning")
+        self._timeline.notify(f"{why}, so calls are now written as text (cline).", "warning")
 
     def _nudge(self, text: str) -> None:
         last = self._context.history.entries[-1]

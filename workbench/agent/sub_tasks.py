@@ -15,6 +15,7 @@ from workbench.events import (
     Reply,
     SubTaskStep,
     TaskEnded,
+    Token,
     ToolResult,
     UserMessage,
     Waiting,
@@ -86,6 +87,8 @@ class _Relay:
             case ToolResult() if event.tool != "attempt_completion":
                 call = self._calls[event.call_id]
                 self._outer.emit(SubTaskStep(self._call_id, call, event.state, event.output))
+            case Token():
+                self._outer.tell(event)
             case Waiting():
                 self._outer.emit(Waiting(f"sub-task: {event.what}"))
             case Notice() if event.level != "info":

@@ -108,7 +108,7 @@ class Trials:
             batch.changes = await asyncio.to_thread(self._changes_of, batch.proposals)
         except (Problem, OSError) as error:
             if self.on:
-                self._timeline.notify(f"This change is not tried. {explain(error)}", "warning")
+                self._timeline.notify(f"This change is not tested. {explain(error)}", "warning")
             return
         self._start()
         if self.waits_for_trials:
@@ -282,7 +282,7 @@ class Trials:
         try:
             await self._verify(batch)
         except (Problem, OSError) as error:
-            cause = Judgement("unknown", f"The trial could not run: {explain(error)}")
+            cause = Judgement("unknown", f"The tests could not run: {explain(error)}")
             self.report(tuple(batch.proposals), Verdict(tests=cause))
 
     async def _verify(self, batch: _Batch) -> Verdict:

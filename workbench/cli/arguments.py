@@ -15,7 +15,7 @@ COMMANDS = {
     "setup": "get Ollama and a model ready",
     "doctor": "check the server, model, settings and terminal",
     "tune": "derive a model with more context and tool calling",
-    "fit": "find and save a model's best dialect",
+    "fit": "compare models on your own commits, or find one's best dialect",
     "acp": "work inside an editor, through the Agent Client Protocol",
 }
 _QUEUE_ACTIONS = {
@@ -65,6 +65,10 @@ def _add_queue_arguments(parser: ArgumentParser, action: str) -> None:
     add = parser.add_argument
     if action == "add":
         add("task", metavar="TASK", help="what to do")
+        add("--after", metavar="ID", default="", help="build on the work of this task")
+    elif action == "land":
+        add("id", metavar="ID|all", help="from `workbench queue list`; all is each that is ready")
+        add("--commit", action="store_true", help="make one commit for each task")
     elif action not in ("list", "run"):
         add("id", metavar="ID", help="from `workbench queue list`")
     if action == "reply":
@@ -103,10 +107,19 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
             help="how calls are asked for",
         )
         add("--test", metavar="COMMAND", help="the test command, for this run")
-        add("--trial", action="store_true", help="try each change, sealed, before it is approved")
-        add("--draft", action="store_true", help="let the model work sealed, then review it all")
+        add(
+            "--trial",
+            action="store_true",
+            help="test each change in a sandbox before it is approved",
+        )
+        add(
+            "--draft",
+            action="store_true",
+            help="let the model work in a sandbox, then review it all",
+        )
         how_often = "N times, and pick the best" if "queue" in command else "until the checks pass"
         add("--attempts", type=_positive, metavar="N", help=f"draft afresh {how_often}")
+        add("--add-dir", action="append", default=[], metavar="DIR", help="let the model read it")
         add("--sandbox", action="store_true", help="confine approved commands to the workspace")
     if command in ("screen", "run"):
         add(
@@ -142,14 +155,19 @@ def _add_arguments(parser: ArgumentParser, command: str) -> None:
             metavar="M",
             help="an Ollama name, a Hugging Face repository, a folder or a GGUF file",
         )
-    if command in ("tune", "fit"):
-        add("model", metavar="MODEL")
     if command == "tune":
+        add("model", metavar="MODEL")
         add("--name", help="the new model's name (default: MODEL-workbench)")
         add("--context", type=_positive, metavar="N", help="its context size")
         add("--output", metavar="FILE", help="only write the Modelfile, for `ollama create -f`")
         add("--replace", action="store_true", help="replace a model or file of that name")
     if command == "fit":
+        add("models", nargs="+", metavar="MODEL")
+        add("--history", type=_positive, metavar="N", help="compare them on N of your commits")
+        add("--test", metavar="COMMAND", help="the test command, for --history")
+        add("--json", action="store_true", help="print one attempt a line")
+        add("--again", action="store_true", help="do not reuse the attempts that are stored")
+        add("--show", metavar="COMMIT", help="print a stored attempt, and the real commit")
         add("--run-code", action="store_true", help="judge the model's code by running it")
     if command == "undo":
         add("--rest", action="store_true", help="also take back what the last undo kept")

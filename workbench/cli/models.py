@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from typing import NoReturn
 
-from workbench import system
+from workbench import system, visible
 from workbench.cli import terminal
 from workbench.cli.server import with_server
 from workbench.models import clients, profiles, sampling, summary
@@ -69,7 +69,7 @@ async def _list(client: Client, options: Namespace) -> None:
         "WHERE",
     ]
     terminal.say(
-        terminal.table([head, *rows])
+        visible.table([head, *rows])
         if rows
         else "No such model is installed. Get one with `workbench setup`."
     )

@@ -51,6 +51,10 @@ def launch_for_work(options: Namespace) -> Launch:
         test=options.test or "",
     )
     settings = plan.config.settings
+    for written in options.add_dir:
+        if not (folder := Path(written).expanduser()).is_dir():
+            raise UsageProblem(f"--add-dir: {written} is not a folder.")
+        plan.config.folders.append(str(folder.resolve()))
     if options.sandbox:
         settings.sandbox = "on"
     if plan.trial or plan.draft or settings.sandbox == "on":

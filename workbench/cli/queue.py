@@ -9,14 +9,14 @@ from workbench.cli import terminal
 from workbench.cli.options import launch_for_work, workspace_root
 from workbench.session.launch import Launch
 from workbench.session.queue_store import Candidate, QueueStore
-from workbench.visible import one_line
+from workbench.visible import one_line, table
 
 
 def run(options: Namespace) -> int:
     store = QueueStore(workspace_root(options))
     match options.action:
         case "add":
-            terminal.say(store.add(options.task).id)
+            terminal.say(store.add(options.task, options.after).id)
         case "list":
             (_list_json if options.json else _list)(store)
         case "drop":
@@ -42,13 +42,14 @@ def _list(store: QueueStore) -> None:
         terminal.say("The queue is empty. `workbench queue add TASK` adds to it.")
         return
     cells = [[row.name, row.status, row.size, row.time, one_line(row.title, 60)] for row in rows]
-    for line, row in zip(terminal.table(cells).split("\n"), rows, strict=True):
-        terminal.say(f"{line}\n    {row.details}" if row.details else line)
+    for line, row in zip(table(cells).split("\n"), rows, strict=True):
+        terminal.say("\n    ".join(filter(None, [line, row.details, row.warning])))
 
 
 def _list_json(store: QueueStore) -> None:
     for task, state in store.listing():
         line = {"id": task.id, "task": task.task, **_fields(task.best), "state": state}
+        line["after"] = task.after or None
         line["others"] = [{"id": task.name_of(other), **_fields(other)} for other in task.others]
         print(json.dumps(line))
 
@@ -100,6 +101,12 @@ async def _run(plan: Launch, options: Namespace) -> int:
 
 
 def _land(store: QueueStore, options: Namespace) -> int:
+    options.draft = True
+    if options.id == "all":
+        if not (names := [task.id for task, state in store.listing() if state == "ready"]):
+            terminal.note("No task is ready to land. `workbench queue list` shows them.")
+            return cli.FINISHED
+        return terminal.run_async(_review(launch_for_work(options), options, names))
     _, attempt, lock = store.hold(options.id)
     lock.close()
     if attempt.question and not attempt.asked:
@@ -110,11 +117,10 @@ def _land(store: QueueStore, options: Namespace) -> int:
             return cli.FAILED
         terminal.note(f'Answer with: workbench queue reply {options.id} "ANSWER"')
         return cli.NEEDS_A_PERSON
-    options.draft = True
-    return terminal.run_async(_review(launch_for_work(options), options))
+    return terminal.run_async(_review(launch_for_work(options), options, [options.id]))
 
 
-async def _review(plan: Launch, options: Namespace) -> int:
+async def _review(plan: Launch, options: Namespace, names: list[str]) -> int:
     from contextlib import suppress
 
     from workbench.cli.run import Report
@@ -129,11 +135,10 @@ async def _review(plan: Launch, options: Namespace) -> int:
         if terminal.attended() and options.approve == "ask":
             with suppress(Problem):  # Only a question about the diff needs the model.
                 await session.use(plan.model or session.settings.model)
-        reviewed = await session.queue.review(options.id)
+        have_landed = await session.queue.land_each(names, terminal.note, options.commit)
     except Unattended:
         terminal.note("This needs approval, and there is no terminal to ask on.")
         return cli.NEEDS_A_PERSON
     finally:
         await session.close()
-    terminal.note(reviewed.note)
-    return cli.FINISHED if reviewed.landed else cli.FAILED
+    return cli.FINISHED if have_landed else cli.FAILED

@@ -48,11 +48,6 @@ def rows_above(text: str, spare: int) -> int:
     return needed + spare - rows if needed >= rows else 0
 
 
-def table(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
 def attended() -> bool:
     return sys.stderr.isatty()
 
@@ -113,6 +108,10 @@ class TerminalGuide:
             return await work(self._progress)
         finally:
             self._draw("")
+
+    def tell(self, text: str) -> None:
+        self._draw("")
+        note(text)
 
     def _progress(self, status: str, done: int, total: int) -> None:
         if attended():

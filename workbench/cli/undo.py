@@ -9,7 +9,7 @@ from workbench.cli.options import workspace_root
 from workbench.undo import reverting, writes
 from workbench.undo.checkpoints import Checkpoints
 from workbench.undo.reverting import Reversal
-from workbench.visible import one_line
+from workbench.visible import one_line, table
 from workbench.workspace.paths import Workspace
 
 _QUESTION = "Take back the ticked files? [Y/n, or the numbers to tick or untick]"
@@ -50,7 +50,7 @@ def _pick_files(rows: list[tuple[str, str, bool]]) -> dict[str, bool] | None:
             [number, "[x]" if changed.get(name, on) else "[ ]", about, one_line(name)]
             for number, (name, about, on) in numbered.items()
         ]
-        terminal.note(terminal.table(cells))
+        terminal.note(table(cells))
         answer = terminal.run_async(terminal.ask(_QUESTION))
         if answer is None or answer.lower() in ("n", "no"):
             return None

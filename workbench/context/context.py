@@ -1,6 +1,7 @@
 """What the next request holds, and what it costs."""
 
 import copy
+from collections import Counter
 
 from workbench.code.indexer import Indexer
 from workbench.context import budget
@@ -15,8 +16,13 @@ from workbench.models.pace import Pace
 from workbench.problem import Problem
 from workbench.shell.output import Shelf
 from workbench.shell.processes import Processes
-from workbench.visible import one_line
 from workbench.workspace.paths import Workspace
+
+_KINDS = {
+    "user": "messages to the model, with their files and results",
+    "assistant": "the model's replies",
+    "tool": "the results of its calls",
+}
 
 
 class Context:
@@ -101,14 +107,17 @@ class Context:
         return max(self.meter.bytes_for(self.spare_tokens() * share), 600)
 
     def costs(self) -> list[tuple[str, int]]:
-        """The tokens of each part of the next request."""
+        """The tokens of each kind of thing in the next request."""
         request, count = self.request(), self.meter.of_messages
         messages, opening = request.messages, len(self.prompt().opening())
         schemas = self.meter.of_request(request) - count(messages) if request.tools else 0
+        totals = Counter[str]()
+        for message in messages[opening:]:
+            totals[_KINDS[message.role]] += count([message])
         parts = [
             ("system prompt", count(messages[:1])),
             ("tool schemas", schemas),
             ("examples", count(messages[1:opening])),
-            *((f"{m.role}: {one_line(m.content, 56)}", count([m])) for m in messages[opening:]),
+            *totals.most_common(),
         ]
         return [part for part in parts if part[1]]

@@ -121,4 +121,9 @@ def _attached(source: Source, lines: range) -> Attachment:
     owner = f", in {first.owner}" if first and first.owner else ""
     # The note goes in the label, since among the lines it would be copied as code.
     label = f"{source.path} [Lines {lines.start + 1}-{lines.stop} of {total}{owner}.]"
-    return Attachment(label, source.text_of(lines), seen, Part(lines.start + 1, lines.stop, total))
+    within_it = (
+        p for p in source.pieces if p.lines.start < lines.stop and lines.start < p.lines.stop
+    )
+    names = tuple(piece.names[0] for piece in within_it if piece.is_definition and piece.names)
+    part = Part(lines.start + 1, lines.stop, total)
+    return Attachment(label, source.text_of(lines), seen, part, names=names)

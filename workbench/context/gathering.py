@@ -246,7 +246,7 @@ def _code(
         if piece.path not in unwanted
         and (piece in ranking.named or piece.path in files or not is_test(piece.path))
     ]
-    if best and syntax.has_grammar(best[0].path):  # Beside code, stray lines of prose only cost.
+    if any(map(syntax.has_grammar, sources.names)):  # Then stray lines of prose only cost.
         best = [
             p for p in best if syntax.has_grammar(p.path) or p in ranking.named or p.path in files
         ]

@@ -1,5 +1,6 @@
 """`@path`, `@path:10-40` and `@folder/` in a message."""
 
+import os
 import re
 from contextlib import suppress
 
@@ -8,12 +9,13 @@ from workbench.models import images
 from workbench.problem import Problem
 from workbench.tools import list_files, read_file
 from workbench.tools.tool import ToolAccess, version
-from workbench.workspace import textfile
+from workbench.workspace import outside, textfile
 from workbench.workspace.paths import Workspace, is_secret
 from workbench.workspace.tree import Walk
 
 _MENTION = re.compile(r'(?<![A-Za-z0-9_@.`])@(?:"([^"\n]+)"|([^\s"]{1,300}))')
 _RANGE = re.compile(r":(\d{1,9})(?:-(\d{1,9}))?")
+_LEAVES = re.compile(r"^[/~]|\.\.")
 _MIN_ROOM = 300
 _MAX_FOLDER_FILES = 40
 
@@ -26,6 +28,10 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
         filter(None, (_target(workspace, m) for m in _MENTION.finditer(text)))
     ):
         path = workspace.locate(name)
+        if is_outside := os.path.isabs(name):
+            if path.is_dir() or is_secret(name):  # The model can ask for these, with a review.
+                continue
+            there, inner = outside.as_workspace(path, workspace.encoding)
         if path.suffix.lower() in images.SUFFIXES and path.is_file():
             pictures.append(images.encoded(path))
             continue
@@ -34,13 +40,21 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
                 f"The context has no room for @{name}. "
                 f"Attach less, or a range such as @{name}:1-40."
             )
-        if path.is_dir():
+        if is_outside:
+            given = of_file(name, textfile.read(there, inner) or "", limit, first, last)
+            found = [Attachment(given.label, given.text)]
+        elif path.is_dir():
             found = _folder(workspace, name, limit)
         else:
             found = [of_file(name, textfile.read(workspace, name) or "", limit, first, last)]
         limit -= sum(len(attachment.text.encode()) for attachment in found)
         attachments += found
     return attachments, pictures
+
+
+def confined(text: str) -> str:
+    """For words that are a repository's and not the user's: they attach nothing from outside it."""
+    return _MENTION.sub(lambda m: m[0][1:] if _LEAVES.search(m[1] or m[2]) else m[0], text)
 
 
 def paths(workspace: Workspace, text: str) -> list[str]:
@@ -76,7 +90,8 @@ def _target(workspace: Workspace, mention: re.Match[str]) -> tuple[str, int, int
         if _exists(workspace, start) and (start.strip("./") or not rest):
             lines = _RANGE.match(rest or mention.string[mention.end() : mention.end() + 20])
             first, last = (int(lines[1]), int(lines[2] or lines[1])) if lines else (0, 0)
-            return workspace.admit(start), first, last
+            beyond = outside.find(workspace, start) if _LEAVES.search(start) else None
+            return str(beyond or workspace.admit(start)), first, last
     return None
 
 
@@ -84,7 +99,7 @@ def _exists(workspace: Workspace, written: str) -> bool:
     """As it is written, or in another spelling."""
     with suppress(Problem, OSError, ValueError):
         return (
-            workspace.locate(written).exists()
+            os.path.exists(workspace.locate(os.path.expanduser(written)))
             or workspace.locate(workspace.admit(written)).exists()
         )
     return False

@@ -10,6 +10,7 @@ from workbench.code import syntax, terms
 from workbench.code.index import Index, Signature
 from workbench.context import task_names
 from workbench.tools.tool import within
+from workbench.visible import one_line
 
 _CANDIDATES = 300
 _MAX_TERMS = 80
@@ -94,7 +95,7 @@ def _headings(signatures: list[Signature], sought: Iterable[str]) -> list[str]:
     ]
     lines, owner = [], ""
     for signature in chosen:
-        heading = re.sub(r"\s*[:{]$", "", signature.heading)[:_HEADING]
+        heading = one_line(re.sub(r"\s*[:{]$", "", signature.heading), _HEADING)
         if heading.endswith(("(", ",")):
             heading += "…)"
         if signature.owner and signature.owner != owner:

@@ -7,8 +7,6 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from workbench import storage
 from workbench.agent import conversions, finish, opening
 from workbench.agent.job import Job
@@ -27,7 +25,6 @@ from workbench.workspace.changes import Change
 
 KEPT_DAYS = 30
 _NEXT = "The next message goes on in it; /draft review shows it, and /draft discard drops it."
-_HINT = "You work in a copy, with no network: edits and commands need no approval."
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +84,7 @@ class Drafts:
             is_strict = job.approvals.permissions.approve != "ask" or attempt < attempts
             lands: Landing = "if it passes" if is_strict else "after a review"
             async with self._opened(lands, is_first=attempt == 1) as target:
-                message = message or await self._message(text)
+                message = message or await opening.message_for(job, text)
                 ending = await self._attempt(message, attempt)
             if ending.outcome != "failed" or attempt == attempts or target.rejected:
                 break
@@ -104,7 +101,8 @@ class Drafts:
         async with self.aimed("later") as target:
             if lost := ", ".join(await asyncio.to_thread(target.draft.catch_up)):
                 text += f"\nOther work has replaced your change to {lost}. Read it, and redo yours."
-            message = await self._message(text, same_task=bool(self._timeline.history.messages))
+            same_task = bool(self._timeline.history.messages)
+            message = await opening.message_for(self._job, text, same_task)
             ending = await self._attempt(message, attempt)
             await self._job.trials.finish()
         return self._job.end(ending)
@@ -114,13 +112,17 @@ class Drafts:
         steps = self._job.config.settings.max_steps
         return await Task(self._job, steps, varies=number > 1).work(message)
 
-    async def _message(self, text: str, same_task: bool = False) -> UserMessage:
-        message = await opening.message_for(self._job, text, same_task)
-        is_brief = self._job.context.model.guided
-        return message if is_brief else replace(message, hint=f"{message.hint}\n{_HINT}".strip())
-
     async def changes(self) -> list[Change]:
         return await asyncio.to_thread(lambda: self._draft().changes())
+
+    async def build_on(self, folder: Path) -> list[str]:
+        """Start from the changes of the draft in another folder. Returns their paths."""
+        changes = await Drafts(self._job, folder).changes()
+        await uninterrupted(asyncio.to_thread(lambda: self._draft().build_on(changes)))
+        return [change.path for change in changes]
+
+    async def rebase(self) -> None:
+        await uninterrupted(asyncio.to_thread(lambda: self._draft().rebase()))
 
     async def names(self) -> tuple[list[str], list[str]]:
         """The files that it has changed, extras too, and those whose change lost a conflict."""

@@ -107,5 +107,5 @@ def _proposal_for(job: Job, extra: Extra) -> Proposal:
         }
         parts = (f"{k}, {counted(len(n), 'file')}: {listed(n)}." for k, n in kinds.items() if n)
         shown = FileChange(extra.name, " ".join(parts))
-    warning = "Only a command changed this, and no verdict covers it. Rejecting discards it."
+    warning = "Only a command changed this, and no test covers it. Rejecting discards it."
     return replace(shown, warnings=(warning, *shown.warnings))

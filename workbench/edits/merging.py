@@ -8,7 +8,7 @@ from workbench.edits.diffs import Diff
 from workbench.workspace import textfile
 
 
-@dataclass(frozen=True, order=True, slots=True)
+@dataclass(frozen=True, slots=True)
 class _Patch:
     """Lines that take the place of the base's lines from `start` up to `stop`."""
 
@@ -17,10 +17,11 @@ class _Patch:
     lines: tuple[str, ...]
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+def merge(base: bytes, ours: bytes, theirs: bytes, *, keep_both: bool = False) -> bytes | None:
     """The base with both sides' changes. None if they change the same line, or it is binary.
 
-    Unlike in git, changes to neighbouring lines do not conflict.
+    Unlike in git, changes to neighbouring lines do not conflict. To `keep_both` is to take two
+    additions at one place, with `theirs` first.
     """
     if base == ours or ours == theirs:
         return theirs
@@ -36,10 +37,15 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         # Supplying a missing last line end is no change to that line, so it conflicts with none.
         end = textfile.usual_end(text).encode()
         lacks = [bool(data) and not data.endswith((b"\n", b"\r")) for data in (ours, theirs)]
-        joined = merge(base + end, ours + end * lacks[0], theirs + end * lacks[1])
+        joined = merge(
+            base + end, ours + end * lacks[0], theirs + end * lacks[1], keep_both=keep_both
+        )
         return joined.removesuffix(end) if joined and all(lacks) else joined
-    patches = sorted(_patches(text, ours) | _patches(text, theirs))
-    if any(_clash(first, second) for first, second in pairwise(patches)):
+    earlier = _patches(text, theirs)
+    patches = sorted(
+        earlier | _patches(text, ours), key=lambda p: (p.start, p.stop, p not in earlier)
+    )
+    if any(_clash(first, second, keep_both) for first, second in pairwise(patches)):
         return None
     old, done = textfile.lines(text), 0
     merged: list[str] = []
@@ -71,9 +77,10 @@ def _patches(base: str, changed: bytes) -> set[_Patch]:
     }
 
 
-def _clash(first: _Patch, second: _Patch) -> bool:
+def _clash(first: _Patch, second: _Patch, keep_both: bool) -> bool:
     if first.stop != second.start:
         return first.stop > second.start
-    both_insert = first.start == second.stop
+    if first.start == second.stop:  # Both only add lines.
+        return not keep_both
     # Neighbours that bring the same line may mean one line, which would then stand twice.
-    return both_insert or any(line.strip() for line in set(first.lines) & set(second.lines))
+    return any(line.strip() for line in set(first.lines) & set(second.lines))

@@ -7,12 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from workbench.agent import side_requests, trials
+from workbench.agent import side_requests, sub_tasks, trials
 from workbench.agent.job import Job
-from workbench.context.history import History
+from workbench.agent.loop import Task
 from workbench.context.prompt import attached
 from workbench.edits import diffs
-from workbench.events import Attachment, Event, Evidence, Token, Trial, Trying, UserMessage, Waiting
+from workbench.events import (
+    Attachment,
+    Evidence,
+    Trial,
+    Trying,
+    UserMessage,
+    Waiting,
+    new_id,
+)
 from workbench.problem import Problem, explain
 from workbench.review.proposals import Edit, FileChange, Proposal, Removal
 from workbench.verify.findings import Finding
@@ -25,18 +33,23 @@ from workbench.workspace.paths import Workspace, is_secret
 __all__ = ["CodeReview", "Finding", "prepare", "read", "verify"]
 
 _PART_BYTES = 16_000  # of the diff, for one request
-_LEAST_PART_BYTES = 5_000
+_PART_SHARE = 0.45  # of the context; the rest is for what the model looks up
 _PIECE_CHARACTERS, _LINE_CHARACTERS = 400, 8_000  # A long line is sent in pieces, up to a limit.
 _SAME_LINES = "Its lines are the same."
 _ANSWER_TOKENS = 900
 _CONTEXT_LINES = 6
 _GENERATED = re.compile(r"(\.lock|-lock\.(json|yaml)|go\.sum|\.min\.(js|css)|\.map|\.snap)$")
+_SEVERITIES = ("high", "medium", "low")
+_FORM = (
+    'Reply in JSON, with "findings": a list of {"path", "line", "problem", "severity"}, where line '
+    "is the number shown and severity is high, medium or low. It is empty if you find nothing."
+)
 _ASK = (
     "Review this change. Report only real faults that it brings in: bugs, missed cases, security "
-    "holes, or code that does not do what its commit says. Use no tool. Reply in JSON, with "
-    '"findings": a list of {"path", "line", "problem"}, where line is the number shown. '
-    "The list is empty if you find nothing."
+    "holes, or code that does not do what its commit says."
 )
+_LOOK = "Look up callers and other code where the diff leaves a doubt."
+_OTHER_FILES = "The files that you can read lack this change."
 
 
 @dataclass
@@ -64,7 +77,7 @@ class CodeReview:
         return self.difference.span.tip in ("", self.difference.head)
 
     def report(self) -> str:
-        places = (f"{f.path}:{f.line}: {f.message}" if f.path else f.message for f in self.findings)
+        places = (f"{f.path}:{f.line}: {f.rated}" if f.path else f.rated for f in self.findings)
         verdict = [self.trial.summary] if isinstance(self.trial, Trial) else []
         return "\n".join([self.summary, *places, *self.notes, *verdict])
 
@@ -119,34 +132,20 @@ def _text(name: str, state: State | None, workspace: Workspace) -> str | None:
 
 
 async def read(job: Job, review: CodeReview, changed: Callable[[], None]) -> None:
-    """Have the model read the change, in as many parts as its context needs."""
-    context, timeline = job.context, job.timeline
-    if context.model.guided:  # It would review the code of its examples too.
-        context = context.afresh(History(), context.tools)
-
-    def hear(event: Event) -> None:
-        if isinstance(event, Token):
-            timeline.tell(event)
-
-    # After the conversation the server's cache stays valid, but there may be too little room.
-    spare = side_requests.spare_bytes(context)
-    history = context.history.followed_by() if spare >= _LEAST_PART_BYTES else []
-    limit = min(spare if history else context.spare_bytes(0.6), _PART_BYTES)
+    """Have a sub-task read the change, in as many parts as its context needs."""
+    limit = min(job.context.spare_bytes(_PART_SHARE), _PART_BYTES)
     commits = encodable(review.difference.commits[: limit // 8])
     parts = await asyncio.to_thread(lambda: list(_parts(review, limit - len(commits.encode()))))
+    await asyncio.to_thread(job.context.secrets.refresh)
     try:
         for number, part in enumerate(parts, 1):
             of_several = f", part {number} of {len(parts)}" if len(parts) > 1 else ""
             review.progress = f"reviewing{of_several}"
-            timeline.tell(Waiting(review.progress))
+            job.timeline.tell(Waiting(review.progress))
             changed()
             shown = [Attachment("Commits", commits), Attachment(f"Diff{of_several}", part)]
-            asked = "\n\n".join([*(attached(given) for given in shown if given.text), _ASK])
-            entries = [*history, UserMessage("", "", asked)]
-            reply = await side_requests.ask(
-                context, entries, hear, tokens=_ANSWER_TOKENS, schema=_schema(review)
-            )
-            if (found := _findings(reply.prose, review)) is None:
+            text = "\n\n".join([*(attached(given) for given in shown if given.text), _ASK])
+            if (found := _findings(await _answer(job, review, text), review)) is None:
                 raise Problem("The model gave no answer that can be read. Type /review again.")
             review.findings = list(dict.fromkeys([*review.findings, *found]))
         review.is_whole = True
@@ -155,6 +154,25 @@ async def read(job: Job, review: CodeReview, changed: Callable[[], None]) -> Non
     finally:
         review.progress = ""
         changed()
+
+
+async def _answer(outer: Job, review: CodeReview, text: str) -> str:
+    """A guided model only answers. Another may look around first, and is then held to the form."""
+    job, text = sub_tasks.job_for(outer, ""), outer.context.secrets.masked(text)
+    if not job.context.model.guided:
+        words = [text, _LOOK, *[_OTHER_FILES] * (not review.is_checked_out), _FORM]
+        message = UserMessage(name := new_id(), name, " ".join(words))
+        ending = await Task(job, sub_tasks.MAX_STEPS, is_sub_task=True).work(message)
+        if ending.outcome != "finished":
+            raise Problem(ending.text)
+        if '"findings"' in ending.text:
+            return ending.text
+        text = "Now give your findings."
+    entries = job.context.history.followed_by(UserMessage("", "", f"{text} Use no tool. {_FORM}"))
+    schema = _schema(review)
+    return (
+        await side_requests.ask(job.context, entries, tokens=_ANSWER_TOKENS, schema=schema)
+    ).prose
 
 
 def _parts(review: CodeReview, limit: int) -> Iterator[str]:
@@ -208,6 +226,7 @@ def _schema(review: CodeReview) -> dict[str, object]:
         "path": {"type": "string", "enum": [encodable(file.path) for file in review.files]},
         "line": {"type": "integer"},
         "problem": {"type": "string"},
+        "severity": {"type": "string", "enum": list(_SEVERITIES)},
     }
     finding = {"type": "object", "properties": fields, "required": list(fields)}
     findings = {"type": "array", "items": finding, "maxItems": 8}
@@ -218,14 +237,15 @@ def _findings(answer: str, review: CodeReview) -> list[Finding] | None:
     """Not every server enforces a schema, and an answer may be cut off. None if it says nothing."""
     paths, decoder, found = [file.path for file in review.files], json.JSONDecoder(), []
 
-    def placed(path: object, line: object, text: str) -> Finding:
+    def placed(path: object, line: object, text: str, severity: object = "") -> Finding:
         fitting = [
             name for name in paths if f"/{name}".endswith(f"/{str(path).removeprefix('./')}")
         ]
         name = str(path) if path in paths else fitting[0] if len(fitting) == 1 else ""
         number = re.match(r"\d{1,9}", str(line))
         text = text if name or not path else f"{path}: {text}"
-        return Finding(name, int(number[0]) if number and name else 0, encodable(text.strip()), "")
+        at, weight = int(number[0]) if number and name else 0, str(severity).lower()
+        return Finding(name, at, encodable(text.strip()), "", weight * (weight in _SEVERITIES))
 
     for start in re.finditer(r'\{\s*"', answer):
         with suppress(ValueError, RecursionError):
@@ -233,7 +253,8 @@ def _findings(answer: str, review: CodeReview) -> list[Finding] | None:
             if item.get("findings") == []:
                 return []
             if isinstance(text := item.get("problem") or item.get("message"), str):
-                found.append(placed(item.get("path") or item.get("file"), item.get("line"), text))
+                path = item.get("path") or item.get("file")
+                found.append(placed(path, item.get("line"), text, item.get("severity")))
     if found or not answer.strip() or answer.lstrip().startswith("{"):
         return found or None
     lines = re.findall(r"(?m)^[\s\d.*`-]*?([^\s:`*]+):(\d+)[\s:`*-]+(.+)", answer)

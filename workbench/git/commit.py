@@ -15,6 +15,7 @@ from workbench.workspace.paths import Workspace, is_secret
 
 _NAMED = 8  # files in a warning
 _FILE_BYTES = 300  # the least of a diff that is worth showing
+_DIFFS, _DIFF_CHARACTERS = 60, 60_000
 _MERGES = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _SECRETS = "may hold passwords or keys"
 
@@ -118,8 +119,35 @@ def changes(workspace: Workspace, found: Commit, limit: int) -> str:
     return "\n".join(sections)
 
 
+def diffs_of(workspace: Workspace, found: Commit) -> dict[str, str]:
+    """For the review. A file whose diff is long, or that is far down a long list, has none."""
+    files = list(found.files.items())[:_DIFFS]
+    texts = {path: encodable(_diff(workspace, path, verb, found.staged)) for path, verb in files}
+    return {path: text for path, text in texts.items() if 0 < len(text) <= _DIFF_CHARACTERS}
+
+
+def of_changes(workspace: Workspace, events: list[Journalled]) -> Commit:
+    """As `find`, but it never falls back on the user's own changes."""
+    found = find(workspace, events, everything=False)
+    if found.staged or not found.files.keys() <= set(_touched(events)):
+        raise Problem("Git sees no change in its files.")
+    return found
+
+
+def must_be_clean(workspace: Workspace, paths: list[str]) -> None:
+    """For a commit that is to hold one task's change to these files, and nothing else."""
+    codes = _status(workspace)
+    if any(git.own_file(workspace.root, name).exists() for name in _MERGES):
+        raise Problem("Git is in the middle of a merge. End that first, or land without a commit.")
+    if dirty := [path for path in paths if codes.get(path, "!!") != "!!"]:
+        raise Problem(
+            f"Uncommitted changes to {_listed(dirty)} would end up in the task's commit. "
+            "Commit them first, or land without a commit."
+        )
+
+
 def _diff(workspace: Workspace, path: str, verb: str, staged: bool) -> str:
-    if is_secret(path) or verb == "Remove":
+    if is_secret(path):
         return ""
     try:
         if verb == "Add" and not staged and not workspace.locate(path).is_symlink():
@@ -128,7 +156,7 @@ def _diff(workspace: Workspace, path: str, verb: str, staged: bool) -> str:
         text = git.ask(workspace.root, "diff", "-U2", against, "--", f":({magic}){path}")
     except (Problem, OSError):  # it is no text
         return ""
-    return text.partition("\n@@")[2]
+    return "".join(text.partition("\n@@")[1:]).lstrip("\n")
 
 
 def _touched(events: list[Journalled]) -> list[str]:

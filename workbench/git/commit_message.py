@@ -66,6 +66,14 @@ def _usable(reply: str) -> str:
     return visible(message.replace("\r\n", "\n"))
 
 
+def from_task(task: str) -> str:
+    """A task that is too long for a subject stands whole below it."""
+    task = visible(task.strip().replace("\r\n", "\n"))[:_MAX_MESSAGE]
+    first, _, rest = task.partition("\n")
+    subject = one_line(first, _SUBJECT)
+    return f"{subject}\n\n{rest.strip() if subject == first else task}".strip()
+
+
 def from_facts(found: Commit) -> str:
     groups: dict[str, list[str]] = {}
     for path, verb in found.files.items():

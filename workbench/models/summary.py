@@ -18,6 +18,7 @@ class Summary:
     abilities: str
     place: str
     cloud: bool
+    score: str = ""  # on this project's own commits
 
 
 async def summaries(client: Client) -> list[Summary]:

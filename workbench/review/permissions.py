@@ -53,10 +53,10 @@ async def nobody(review: Review) -> Decision:
 class _ProjectRules(storage.Stored, kw_only=True):
     """Format 2 adds exact rules, and no longer trusts all that begins with a rule's words.
 
-    Format 3 adds the rule for commands that only read.
+    Format 3 adds the rule for commands that only read, and format 4 those for folders and sites.
     """
 
-    version: int = 3
+    version: int = 4
     rules: list[Rule] = []
     told_of_wide_rules: bool = False
 

@@ -56,6 +56,7 @@ class Commit(_Proposal, frozen=True, tag="commit"):
     files: dict[str, str]  # each path's verb: Add, Remove or Update
     staged: bool = False  # it takes git's index as it stands, and not the files as they are
     unstaged: dict[str, str] = {}  # A merge takes the index, and these files as they are too.
+    diffs: dict[str, str] = {}  # by path, for the review
 
 
 class StopJob(_Proposal, frozen=True, tag="stop_job"):
@@ -75,6 +76,16 @@ class SecretRead(_Proposal, frozen=True, tag="secret"):
     path: str
 
 
+class OutsideRead(_Proposal, frozen=True, tag="outside"):
+    path: str  # absolute, with no link in it
+    folder: str  # the one that a rule would open
+
+
+class Fetch(_Proposal, frozen=True, tag="fetch"):
+    url: str
+    site: str  # its host, and its port if it names one
+
+
 class Trust(_Proposal, frozen=True, tag="trust"):
     """Something that a repository's own settings would run. Only a person can allow it."""
 
@@ -83,4 +94,7 @@ class Trust(_Proposal, frozen=True, tag="trust"):
 
 
 Write = Edit | Move | Removal
-Proposal = Write | FileChange | Command | Commit | StopJob | McpCall | SecretRead | Trust
+Proposal = (
+    Write | FileChange | Command | Commit | StopJob | McpCall | SecretRead | OutsideRead | Fetch
+    | Trust
+)  # fmt: skip

@@ -9,9 +9,11 @@ from workbench.review.proposals import (
     Command,
     Commit,
     Edit,
+    Fetch,
     FileChange,
     McpCall,
     Move,
+    OutsideRead,
     Proposal,
     Removal,
     SecretRead,
@@ -86,6 +88,10 @@ def _title(proposal: Proposal) -> str:
             return f"Call {proposal.tool or proposal.uri} on the MCP server {server}"
         case SecretRead(path=path):
             return f"Read {path}"
+        case OutsideRead():
+            return "Read outside the project"
+        case Fetch(site=site):
+            return f"Fetch a page from {site}"
         case Trust(what=what):
             return f"Allow this repository's {what}"
 
@@ -100,18 +106,27 @@ def body(proposal: Proposal) -> str:
             return "\n".join(map(name, files))
         case Move(path=path, to=to, files=files):
             return "\n".join(name(f"{old} → {to}{old.removeprefix(path)}") for old in files)
-        case Commit(message=message, files=files):
-            listed = (f"{verb:<7}{name(path)}" for path, verb in files.items())
-            text = "\n".join([message, "", *listed])
+        case Commit(message=message):
+            text = "\n".join([message, "", *committed_files(proposal)])
         case Command(command=text) | StopJob(command=text):
             pass
         case Trust(detail=text) | FileChange(detail=text):
+            pass
+        case OutsideRead(path=text) | Fetch(url=text):
             pass
         case McpCall():
             text = proposal.uri or proposal.arguments
         case SecretRead(path=path):
             text = f"{path} may hold passwords or keys. Its text would be sent to the model."
     return "\n".join(_without_blank_runs([name(part) for part in text.split("\n")]))
+
+
+def committed_files(commit: Commit) -> list[str]:
+    def counts(diff: str) -> str:
+        added, removed = (diff.count(f"\n{sign}") for sign in "+-")
+        return f"  +{added} −{removed}" if diff else ""
+
+    return [f"{v:<7}{name(p)}{counts(commit.diffs.get(p, ''))}" for p, v in commit.files.items()]
 
 
 def warnings(proposal: Proposal) -> list[str]:

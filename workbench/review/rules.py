@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from workbench import system
-from workbench.review.proposals import Command, McpCall, Proposal, Trust, Write
+from workbench.review.proposals import Command, Fetch, McpCall, OutsideRead, Proposal, Trust, Write
 from workbench.shell import known_programs
 from workbench.shell.command_line import SimpleCommand, parts_of
 from workbench.workspace.paths import Workspace
@@ -22,7 +22,7 @@ _CHANGES_THE_SHELL = (
 class Rule(Struct, frozen=True):
     """An `exact` rule holds one command line, and a `command` rule the first words of a program."""
 
-    kind: Literal["writes", "reading", "exact", "command", "mcp", "trust"]
+    kind: Literal["writes", "reading", "exact", "command", "mcp", "trust", "folder", "site"]
     words: tuple[str, ...] = ()
 
     @property
@@ -39,6 +39,8 @@ class Rule(Struct, frozen=True):
             "command": f"commands that start with: {system.quote(list(self.words))}"
             + (limit if self.too_wide else ""),
             "mcp": f"the MCP tool {' '.join(self.words)}",
+            "folder": f"reading in {' '.join(self.words)}",
+            "site": f"pages from {' '.join(self.words)}",
             "trust": f"this repository's {': '.join(self.words)}",
         }[self.kind]
 
@@ -52,6 +54,10 @@ def rule_for(proposal: Proposal) -> Rule | None:
         return Rule("writes")
     if isinstance(proposal, McpCall):
         return Rule("mcp", (proposal.server, proposal.tool or proposal.uri))
+    if isinstance(proposal, OutsideRead):
+        return Rule("folder", (proposal.folder,))
+    if isinstance(proposal, Fetch):
+        return Rule("site", (proposal.site,))
     if isinstance(proposal, Trust):
         return Rule("trust", (proposal.what, proposal.detail))
     if isinstance(proposal, Command):
@@ -71,6 +77,9 @@ def is_known_safe(command: Command) -> bool:
 
 
 def allow(rules: Sequence[Rule], proposal: Proposal) -> bool:
+    if isinstance(proposal, OutsideRead):
+        folders = (word for rule in rules if rule.kind == "folder" for word in rule.words)
+        return any(map(Path(proposal.path).is_relative_to, folders))
     if rule_for(proposal) in rules:
         return True
     rules = [rule for rule in rules if rule.kind in ("reading", "exact", "command")]

@@ -58,6 +58,7 @@ class _Record(storage.Stored):
     spoilt: dict[str, Cause] = {}
     running: _Running | None = None
     own: dict[str, _Own] = {}
+    inherited: dict[str, State | None] = {}  # as the draft that this one builds on left them
 
 
 class Draft:
@@ -84,6 +85,28 @@ class Draft:
             self._put(change.path, change.after)
         if mends:
             self._mend(changes)
+
+    def build_on(self, changes: list[Change]) -> None:
+        self.write(changes)
+        self._record.inherited = {c.path: self._keep(c.after) for c in changes if not c.only_folder}
+        self._save()
+
+    def rebase(self) -> None:
+        """The work that it builds on has landed, so only what it added to that is its own."""
+        record = self._record
+        for name in record.inherited:
+            record.bases[name] = record.inherited[name]
+            record.own.pop(name, None)
+        if record.inherited:
+            record.inherited = {}
+            self._save()
+
+    def only_adds_beside(self, names: list[str]) -> bool:
+        """Whether these conflicts are all of lines that both sides add at one place."""
+        sides = (
+            (*self._own_change(n, self._base(n), self._drafted(n)), self._real(n)) for n in names
+        )
+        return self._record.raced.isdisjoint(names) and all(_merged(*s, True) for s in sides)
 
     def _mend(self, changes: list[Change]) -> None:
         """A spoilt file is sound once it is written anew, but not once it is moved or edited."""
@@ -143,7 +166,7 @@ class Draft:
         if self._record.running:
             self.after_command(CommandExit())
 
-    def catch_up(self, leave_conflicts: bool = False) -> list[str]:
+    def catch_up(self, leave_conflicts: bool = False, keep_both: bool = False) -> list[str]:
         """Take in the user's own edits. Returns the files in which they conflict with the draft's.
 
         There the user's version wins, unless such files are to be left as they are.
@@ -163,7 +186,7 @@ class Draft:
                 continue
             merged, has_own = now, not alike(own, base_then)
             if has_own and not alike(own, now):
-                merged = None if name in record.raced else _merged(base_then, own, now)
+                merged = None if name in record.raced else _merged(base_then, own, now, keep_both)
                 if alike(now, base_then) and name not in record.raced:
                     merged = own
                     record.displaced.discard(name)
@@ -400,14 +423,16 @@ def _is_held(state: State | None) -> bool:
     return state is None or isinstance(state, Content)
 
 
-def _merged(base: State | None, ours: State | None, theirs: State | None) -> State | None:
+def _merged(
+    base: State | None, ours: State | None, theirs: State | None, keep_both: bool = False
+) -> State | None:
     if not (
         isinstance(base, Content) and isinstance(ours, Content) and isinstance(theirs, Content)
     ):
         return None
     if not all(stat.S_ISREG(state.mode) for state in (base, ours, theirs)):
         return None
-    data = merging.merge(base.data, ours.data, theirs.data)
+    data = merging.merge(base.data, ours.data, theirs.data, keep_both=keep_both)
     mode = ours.mode if theirs.mode == base.mode else theirs.mode
     return None if data is None else Content.of(data, mode)
 

@@ -19,7 +19,7 @@ class Opened(Struct, frozen=True):
     name: str  # A path inside the project is relative, so that it moves with it.
 
     def __str__(self) -> str:
-        return f"sealed code may read the {self.kind} {self.name}"
+        return f"the sandbox may read the {self.kind} {self.name}"
 
 
 class _Record(storage.Stored):

@@ -198,7 +198,7 @@ class Seal:
                     hidden = await uninterrupted(asyncio.to_thread(prepared.copy.collect, view))
             if hidden:
                 names = ", ".join(hidden[:5])
-                ran.output.add(f"\n[Sealed code cannot change {names}, so that was not kept.]\n")
+                ran.output.add(f"\n[The sandbox cannot change {names}, so that was not kept.]\n")
             if await asyncio.to_thread(view.size) > prepared.layout.max_bytes:
                 return Ran(None, self._too_large(), ran.output)
             return ran

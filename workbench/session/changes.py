@@ -1,15 +1,12 @@
 """What a user can do with a conversation's changes: take them back, land them, commit them."""
 
 import asyncio
-import tempfile
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from workbench.events import (
-    CommandEnded,
     FilesChanged,
     Replaced,
     Rewound,
@@ -17,7 +14,7 @@ from workbench.events import (
     UserMessage,
     new_id,
 )
-from workbench.git import code_review, commit, commit_message
+from workbench.git import code_review, commit, commit_message, committing
 from workbench.git.code_review import CodeReview
 from workbench.problem import Problem
 from workbench.review.permissions import Review
@@ -25,13 +22,11 @@ from workbench.review.proposals import Commit
 from workbench.session import journal
 from workbench.session.conversation import Conversation
 from workbench.session.worker import Worker
-from workbench.threads import uninterrupted
 from workbench.undo import reverting
 from workbench.undo.reverting import Reversal
 from workbench.visible import encodable
 from workbench.workspace.changes import State
 
-_OUTPUT_BYTES = 6_000
 _FAILED_COMMIT = "Output of the failed git commit"
 
 
@@ -168,7 +163,8 @@ class Changes:
         find = partial(commit.find, workspace, timeline.history.events, everything)
         found = await asyncio.to_thread(find)
         message = message or await commit_message.drafted(job.context, timeline, workspace, found)
-        review = Review(new_id(), replace(found, message=message))
+        shown = await asyncio.to_thread(commit.diffs_of, workspace, found)
+        review = Review(new_id(), replace(found, message=message, diffs=shown))
         decision = await job.approvals.offer(review)
         if not decision.approved:
             return
@@ -176,17 +172,7 @@ class Changes:
         assert isinstance(final, Commit)
         if final.staged and (await asyncio.to_thread(find)).files != final.files:
             raise Problem("Other files were staged during the review. Type /commit again.")
-        with tempfile.TemporaryDirectory() as folder:
-            prepare = partial(commit.commands, workspace.root, final, Path(folder, "index"))
-            command, variables, then = await asyncio.to_thread(prepare)
-            ran = await job.real.run_for_user(review.call_id, command, _OUTPUT_BYTES, variables)
-        if ran.ok and then:
-            updating = job.real.run_for_user(review.call_id, then, _OUTPUT_BYTES)
-            if not (updated := await uninterrupted(updating)).ok:
-                timeline.notify(
-                    f"It is committed, but now run: {then}\n{updated.output}", "warning"
-                )
-        timeline.emit(CommandEnded(review.call_id, "commit", command, ran.ok, ran.output))
+        ran = await committing.make(job, review.call_id, final)
         job.inbox.held[:] = [held for held in job.inbox.held if held.label != _FAILED_COMMIT]
         if not ran.ok:
             job.inbox.attach(_FAILED_COMMIT, ran.output)

@@ -13,6 +13,13 @@ from workbench.session.session import Session
 
 # A message may also start with a path, such as /etc/hosts.
 _TYPED = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)
+_INIT = (
+    "Look through this project, and write AGENTS.md for a model that is new to it: the commands "
+    "that build, test and lint it, its layout, and the conventions that the code does not make "
+    "plain. Keep it under 40 lines, with only what you have seen. If there is one, improve it."
+)
+# A user's own file keeps these names, which it may have had before we did.
+_YIELDING = ("review", "init", "mcp", "settings", "add-dir", "calibrate")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,11 +75,27 @@ async def _trial(session: Session, command: str) -> Answer:
     review = session.review
     if review.trials_on and not command:
         await review.choose_trials(False)
-        return Answer("Changes are no longer tried.")
+        return Answer("Changes are no longer tested.")
     await review.choose_trials(True, command or None)
     tests = await review.test_command()
     how = f"with: {tests}" if tests else "with no tests. /trial COMMAND names them."
-    return Answer(f"Each change is now tried in the sandbox for its review, {how}")
+    return Answer(f"Each change is now tested in the sandbox for its review, {how}")
+
+
+async def _add_folder(session: Session, written: str) -> Answer:
+    return Answer(f"The model may now read and search {await session.add_folder(written)}.")
+
+
+async def _init(session: Session, remark: str) -> Answer:
+    return Answer(message=f"{_INIT} {remark}".strip())
+
+
+async def _settings(session: Session, _: str) -> Answer:
+    return Answer(session.described_settings())
+
+
+async def _mcp(session: Session, _: str) -> Answer:
+    return Answer(session.described_servers())
 
 
 async def _calibrate(session: Session, _: str) -> Answer:
@@ -111,12 +134,12 @@ _BUILT_IN = (
     SlashCommand("go", "Accept the plan and go", _accept, "remark", ("accept",)),
     SlashCommand(
         "draft",
-        "Let the model work sealed, then review it all; also `review` or `discard`",
+        "Let the model work in a sandbox, then review it all; also `review` or `discard`",
         _draft,
         "TASK|review|discard",
     ),
-    SlashCommand("queue", "Add a task to the queue; also `run` or `stop`; alone, open its inbox"),
-    SlashCommand("trial", "Turn trying each change on or off", _trial, "test command"),
+    SlashCommand("queue", "Add a task; also `run`, `stop` or `land all`; alone, open the inbox"),
+    SlashCommand("trial", "Turn testing each change on or off", _trial, "test command"),
     SlashCommand(
         "calibrate", "Compare the tests inside and outside the sandbox", _calibrate, slow=True
     ),
@@ -156,6 +179,12 @@ _BUILT_IN = (
         "paths",
         needs_argument=True,
     ),
+    SlashCommand(
+        "add-dir", "Let the model read another folder", _add_folder, "folder", needs_argument=True
+    ),
+    SlashCommand("init", "Have the model draft an AGENTS.md", _init, "remark"),
+    SlashCommand("settings", "Show the settings in force", _settings),
+    SlashCommand("mcp", "Show the MCP servers and their tools", _mcp),
     SlashCommand("context", "Show what fills the context"),
     SlashCommand("inspect", "Show the template, request and prompt"),
     SlashCommand("permissions", "List and revoke what is allowed"),
@@ -190,7 +219,7 @@ def table(session: Session, on_screen: bool) -> dict[str, SlashCommand]:
     for name, path in custom_commands.available(session.workspace).items():
         own = SlashCommand(name, f"Send {path.name}", partial(_custom, name), "arguments")
         # A user's file keeps its name when a later release gives it to a command or an alias.
-        if name not in found or found[name].name != name or found[name] is REVIEW:
+        if name not in found or found[name].name != name or name in _YIELDING:
             found[name] = own
     return found
 

@@ -1,12 +1,18 @@
 """The server's models: listing, getting, setting, tuning and removing them."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 from workbench.models import clients, local_server, profiles, summary
 from workbench.models.chat import Client, Fault, ServerProblem
 from workbench.models.ollama import Ollama, Progress
-from workbench.session import fit
+from workbench.problem import Problem
+from workbench.session import fit, scores
+from workbench.session.history_fit import HistoryFit
+from workbench.session.launch import Launch
+from workbench.session.scores import Scores
 from workbench.setup import first_run, tuning
 
 ABOUT_FIT = fit.ABOUT
@@ -18,16 +24,30 @@ ABOUT_SETTINGS = (
 
 
 class Library:
-    def __init__(self, client: Client, stack: AsyncExitStack) -> None:
+    def __init__(self, client: Client, stack: AsyncExitStack, launch: Launch) -> None:
         """A server that set-up starts ends with `stack`."""
-        self._client, self._stack = client, stack
+        self._client, self._stack, self._launch = client, stack, launch
 
     @property
     def _ollama(self) -> Ollama:
         return clients.as_ollama(self._client)
 
     async def summaries(self) -> list[summary.Summary]:
-        return await summary.summaries(self._client)
+        found, record = await summary.summaries(self._client), await self.scores()
+        return [replace(one, score=scores.headline(record.of(one.name))) for one in found]
+
+    async def scores(self) -> Scores:
+        try:
+            return await asyncio.to_thread(scores.load, self._launch.root)
+        except (Problem, OSError):  # The next comparison reports it.
+            return Scores()
+
+    async def compare(
+        self, names: list[str], count: int, tell: Callable[[str], None], progress: Progress
+    ) -> str:
+        """Try models on the project's own commits. Returns the table of results."""
+        comparison = HistoryFit(self._launch, self._client, tell, progress)
+        return scores.report([score async for score in comparison.run(names, count, again=False)])
 
     def set_up_would_help(self, problem: ServerProblem) -> bool:
         if problem.fault is Fault.UNREACHABLE:

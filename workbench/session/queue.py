@@ -6,11 +6,18 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from workbench.events import Listener, Proposed, new_id
+from msgspec.structs import replace
+
+from workbench.events import FilesChanged, Journalled, Listener, Proposed, new_id
+from workbench.git import commit as commits
+from workbench.git import commit_message, committing
 from workbench.models.active import ActiveModel
 from workbench.models.prefill import Prefill
 from workbench.problem import Problem
 from workbench.review.permissions import Approve, Review, Reviewer
+from workbench.review.proposals import FileChange, Proposal
+from workbench.sandbox.draft import Draft
+from workbench.sandbox.views import ScratchView
 from workbench.session import queued_draft
 from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
@@ -19,7 +26,13 @@ from workbench.session.queue_store import Candidate, QueuedTask, QueueStore, Row
 from workbench.session.worker import Worker
 from workbench.threads import uninterrupted
 from workbench.undo.checkpoints import Checkpoints
-from workbench.visible import counted
+from workbench.visible import counted, listed
+from workbench.workspace.paths import Workspace
+
+_KEEP_BOTH = (
+    "Task {} adds lines at the same place as newer changes do. Approve to keep both, which is then "
+    "tested. Reject to have the model redo it."
+)
 
 Visit = Callable[[Conversation], AbstractAsyncContextManager[None]]
 """Puts a conversation before the user for a while, in place of their own."""
@@ -30,6 +43,7 @@ class Reviewed:
     landed: bool
     note: str
     sent_back: bool = False
+    was_stopped: bool = False  # by the user, or by a commit that failed
 
 
 class Queue:
@@ -49,8 +63,17 @@ class Queue:
         self._worker, self._visit = worker, visit
         self.runner = Worker()  # not the session's, which stays free for the user's messages
 
-    async def add(self, text: str) -> QueuedTask:
-        return await asyncio.to_thread(self._store.add, text)
+    async def add(self, text: str, after: str = "") -> QueuedTask:
+        return await asyncio.to_thread(self._store.add, text, after)
+
+    def changes(self, name: str) -> list[Proposal]:
+        """As its draft holds them, with no merge and no new verdict. This blocks."""
+        task, attempt = self._store.find(name)
+        folder, launch = self._store.folder_of(task, attempt) / "draft", self._launch
+        if task.is_due or not folder.is_dir():
+            return []
+        workspace = Workspace(launch.root, launch.config.settings.encoding)
+        return queued_draft.shown(Draft(ScratchView(workspace, folder)).changes(), workspace)
 
     async def rows(self) -> list[Row]:
         """The tasks, and then those that have landed."""
@@ -91,22 +114,55 @@ class Queue:
         parts = [f"{states.count(s)} {words}" for s, words in counts.items() if s in states]
         return f"The queue is done: {', '.join(parts) or 'no task was waiting'}."
 
-    async def review(self, name: str) -> Reviewed:
-        """Merge a draft with what has landed since, verify it again, review it and land it."""
-        reviewed = await self._worker.run(self._review(name))
-        return reviewed or Reviewed(False, f"Task {name} stays in the queue.")
+    async def review(self, name: str, commit: bool = False, by_rule: bool = False) -> Reviewed:
+        """Merge a draft with what has landed since, verify it again, review it and land it.
 
-    async def _review(self, name: str) -> Reviewed:
+        `by_rule` lands it with no review, if it passes.
+        """
+        reviewed = await self._worker.run(self._review(name, commit, by_rule))
+        return reviewed or Reviewed(False, f"Task {name} stays in the queue.", was_stopped=True)
+
+    async def land_each(
+        self, names: list[str], tell: Callable[[str], None], commit: bool, by_rule: bool = False
+    ) -> bool:
+        """Whether all have landed. One that does not is passed over."""
+        all_landed = True
+        for name in names:
+            try:
+                reviewed = await self.review(name, commit, by_rule)
+            except Problem as problem:
+                reviewed = Reviewed(False, f"Task {name}: {problem}" if names[1:] else str(problem))
+            tell(reviewed.note)
+            if reviewed.was_stopped:
+                return False
+            all_landed &= reviewed.landed
+        return all_landed
+
+    async def _review(self, name: str, commit: bool, by_rule: bool) -> Reviewed:
         async with self._held(name) as (task, attempt):
             if task.is_due and not (task.settled and attempt.finished):
                 raise Problem(f"Task {task.id} is waiting for its turn. Run the queue first.")
             if attempt.question and not attempt.asked:
                 raise Problem(f"Task {name} waits for an answer to: {attempt.question}")
+            earlier = await asyncio.to_thread(self._store.earlier, task)
+            if earlier and not task.is_on_landed_work and not attempt.asked:
+                raise Problem(f"Task {task.id} builds on task {earlier.id}. Land that first.")
             opened = self._conversations.opened(task, attempt, self._listener, self._reviewer)
             async with opened as conversation, self._visit(conversation):
+                job = conversation.job
                 if attempt.asked:
                     return await self._ask(conversation, task, attempt)
-                return await self._land(conversation, task, attempt)
+                if by_rule and self._approve == "ask":
+                    job.approvals.permissions.approve = "writes"
+                if commit:
+                    paths = (await conversation.drafts.names())[0]
+                    await asyncio.to_thread(commits.must_be_clean, job.real.workspace, paths)
+                start = len(job.timeline.history.events)
+                reviewed = await self._land(conversation, task, attempt)
+                landed = job.timeline.history.events[start:]
+                if commit and any(isinstance(event, FilesChanged) for event in landed):
+                    return await _committed(conversation, task, landed, reviewed)
+                return reviewed
 
     async def _ask(
         self, conversation: Conversation, task: QueuedTask, attempt: Candidate
@@ -125,7 +181,8 @@ class Queue:
     async def _land(
         self, conversation: Conversation, task: QueuedTask, attempt: Candidate
     ) -> Reviewed:
-        name, by_rule = task.name_of(attempt), self._approve != "ask"
+        name, approvals = task.name_of(attempt), conversation.job.approvals
+        by_rule = approvals.permissions.approve != "ask"
         if not attempt.files:
             raise Problem(f"Task {name} has nothing to land. {attempt.answer}")
         if by_rule and not attempt.finished:
@@ -134,6 +191,11 @@ class Queue:
             "if it passes" if by_rule else "after a review"
         ) as target:
             conflicts = await asyncio.to_thread(target.draft.catch_up, leave_conflicts=True)
+            only_adds = await asyncio.to_thread(target.draft.only_adds_beside, conflicts)
+            if conflicts and only_adds:
+                question = FileChange(listed(conflicts), _KEEP_BOTH.format(name))
+                if (await approvals.offer(Review(new_id(), question))).approved:
+                    conflicts = await asyncio.to_thread(target.draft.catch_up, True, keep_both=True)
             if clashing := ", ".join(conflicts):
                 task.send_back(attempt, "Go on with the task.")
                 return Reviewed(
@@ -187,3 +249,17 @@ class Queue:
             yield task, attempt
         finally:
             await uninterrupted(asyncio.to_thread(release))
+
+
+async def _committed(
+    conversation: Conversation, task: QueuedTask, landed: list[Journalled], reviewed: Reviewed
+) -> Reviewed:
+    job = conversation.job
+    try:
+        found = await asyncio.to_thread(commits.of_changes, job.real.workspace, landed)
+        agreed = replace(found, message=commit_message.from_task(task.task))
+        if not (ran := await committing.make(job, new_id(), agreed)).ok:
+            raise Problem(ran.output)
+    except Problem as problem:
+        return Reviewed(False, f"{reviewed.note} It is not committed: {problem}", was_stopped=True)
+    return Reviewed(True, f"{reviewed.note} It is committed.")

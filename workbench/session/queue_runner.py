@@ -12,7 +12,7 @@ from workbench.models.chat import Fault, ServerProblem
 from workbench.problem import Problem, explain
 from workbench.review import render
 from workbench.review.permissions import Decision, Review, Unattended, nobody
-from workbench.review.proposals import Command
+from workbench.review.proposals import Command, Fetch
 from workbench.session import attempts, foreground, queued_draft
 from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
@@ -38,6 +38,7 @@ class QueueRunner:
     model: ActiveModel
     tell: Callable[[str], None]  # progress, for a person
     listener: Listener  # the events of each conversation
+    names_tasks: bool = True  # in what it tells
 
     async def run(self, tries: int) -> list[QueuedTask]:
         """Returns the tasks that it worked on. On a Problem, the task under way stays waiting."""
@@ -69,14 +70,15 @@ class QueueRunner:
                 finally:
                     await uninterrupted(asyncio.to_thread(store.sweep))
                 done.append(task)
-                self.tell(f"Task {task.id}: {task.best.status}. {task.best.details}")
+                if self.names_tasks:
+                    self.tell(f"Task {task.id}: {task.best.status}. {task.best.details}")
         return done
 
     async def _finish(self, task: QueuedTask, tries: int) -> None:
         if not task.settled:
             task.attempts += [Candidate(number=n + 1) for n in range(len(task.attempts), tries)]
         for attempt in [task.best] if task.settled else task.attempts:
-            if attempt.is_due:
+            if attempt.is_due and self.names_tasks:
                 of = (
                     "" if task.settled or len(task.attempts) == 1 else f", attempt {attempt.number}"
                 )
@@ -109,7 +111,7 @@ class QueueRunner:
         async def work() -> TaskEnded:
             try:
                 await conversation.switch_to(self.model)
-                return await queued_draft.go_on(conversation, task, attempt)
+                return await queued_draft.go_on(conversation, self.store, task, attempt)
             except (Problem, OSError) as error:
                 return TaskEnded("failed", explain(error))
 
@@ -204,7 +206,7 @@ async def _note_ending(conversation: Conversation, attempt: Candidate, ending: T
     if attempt.finished and not attempt.files:
         attempt.answer = f"It changed nothing, and said: {attempt.answer}"
     # A command was refused the network and the model went on, so that matters only if it failed.
-    needs_network = isinstance(attempt.asked, Command) and attempt.state == "failed"
+    needs_network = isinstance(attempt.asked, Command | Fetch) and attempt.state == "failed"
     if ending.outcome == "question":
         words = [ending.text or "How should I go on?", *ending.options]
         attempt.question, attempt.asked = encodable("\n- ".join(words)), None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import FileIO
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +13,7 @@ from msgspec import Struct
 from workbench import storage, system
 from workbench.problem import Problem, UsageProblem
 from workbench.review.proposals import Proposal
-from workbench.visible import counted, encodable, one_line
+from workbench.visible import counted, encodable, listed, one_line
 
 MAX_TASK_CHARACTERS = 200_000
 _LANDINGS_KEPT = 20
@@ -41,6 +42,18 @@ class Candidate(Struct, kw_only=True):
     spent: float = 0  # the seconds since the user last spoke, which the time limit counts
     compared: int = 0  # the number of tests on which the task's attempts were compared
     passes: int | None = None  # how many of those it passes
+    spans: dict[str, list[tuple[int, int]]] = {}  # the old lines that it replaces, by path
+
+    def collisions(self, other: "Candidate") -> list[str]:
+        """The files in which both change the same lines, or add lines at the same place."""
+        return [
+            path
+            for path, spans in self.spans.items()
+            if any(
+                (start < end and first < stop) or (start, stop) == (first, end)
+                for (start, stop), (first, end) in product(spans, other.spans.get(path, ()))
+            )
+        ]
 
     @property
     def is_due(self) -> bool:
@@ -75,6 +88,8 @@ class QueuedTask(Struct, kw_only=True):
     test_command: str = ""  # from --test, so that the review uses the command that the work did
     attempts: list[Candidate] = []  # the one on offer comes first
     settled: bool = False  # no more attempts are made or compared
+    after: str = ""  # the task that it builds on
+    is_on_landed_work: bool = False  # That task has landed.
 
     @property
     def best(self) -> Candidate:
@@ -123,6 +138,12 @@ class Row:
     last_words: str = ""  # the model's question or answer, or why it stopped
     wants_words: bool = False  # There is nothing to review, so only a reply takes it further.
 
+    warning: str = ""
+
+    @property
+    def is_green(self) -> bool:
+        return self.status in ("fixed", "holds") and "." not in self.name
+
     @property
     def has_landed(self) -> bool:
         return self.status in ("landed", "undone")
@@ -132,7 +153,21 @@ class Row:
         return self.status not in ("waiting", "running") and not self.has_landed
 
 
-def _row(task: QueuedTask, attempt: Candidate) -> Row:
+def _warning(task: QueuedTask, attempt: Candidate, tasks: list[QueuedTask]) -> str:
+    by_id = {other.id: other for other in tasks}
+
+    def line_of(one: QueuedTask | None) -> list[str]:
+        return [one.id, *line_of(by_id.get(one.after))] if one else []
+
+    notes = [f"builds on task {task.after}"] * (task.after in by_id)
+    for other in tasks:
+        is_related = other.id in line_of(task) or task.id in line_of(other)
+        if not is_related and not other.is_due and (paths := attempt.collisions(other.best)):
+            notes.append(f"collides with task {other.id} in {listed(paths, 3)}")
+    return one_line(" · ".join(notes))
+
+
+def _row(task: QueuedTask, attempt: Candidate, tasks: list[QueuedTask]) -> Row:
     title = task.task if attempt is task.best else f"another attempt at task {task.id}"
     return Row(
         task.name_of(attempt),
@@ -143,10 +178,12 @@ def _row(task: QueuedTask, attempt: Candidate) -> Row:
         attempt.details,
         attempt.question or attempt.answer,
         wants_words=not attempt.asked and bool(attempt.question or not attempt.files),
+        warning=_warning(task, attempt, tasks),
     )
 
 
 class _Record(storage.Stored):
+    version: int = 2  # Version 1 lacked the last fields, whose defaults are right for it.
     last_id: int = 0
     tasks: list[QueuedTask] = []
     landed: list[Landed] = []
@@ -162,12 +199,15 @@ class QueueStore:
     def folder_of(self, task: QueuedTask, attempt: Candidate) -> Path:
         return self.folder / "tasks" / task.id / str(attempt.number)
 
-    def add(self, text: str) -> QueuedTask:
+    def add(self, text: str, after: str = "") -> QueuedTask:
         if not text.strip():
             raise UsageProblem("The task is empty. Say what to do, such as: add a test for parse.")
         with self._changing() as record:
+            if after and not any(landed.id == after for landed in record.landed):
+                after = _find(record, after)[0].id
             record.last_id += 1
             task = QueuedTask(id=str(record.last_id), task=_checked(text), attempts=[Candidate()])
+            task.after = after
             record.tasks.append(task)
         return task
 
@@ -181,11 +221,20 @@ class QueueStore:
 
     def rows(self) -> list[Row]:
         """Each task, followed by its other attempts."""
-        rows = []
-        for task, state in self.listing():
-            rows.append(Row(task.id, state, task.task) if task.is_due else _row(task, task.best))
-            rows += [_row(task, other) for other in task.others]
+        rows, listing = [], self.listing()
+        tasks = [task for task, _ in listing]
+        for task, state in listing:
+            waiting = Row(task.id, state, task.task, warning=_warning(task, Candidate(), tasks))
+            rows.append(waiting if task.is_due else _row(task, task.best, tasks))
+            rows += [_row(task, other, tasks) for other in task.others]
         return rows
+
+    def earlier(self, task: QueuedTask) -> QueuedTask | None:
+        """The task that it builds on, while that is in the queue."""
+        return next((one for one, _ in self.listing() if one.id == task.after), None)
+
+    def find(self, name: str) -> tuple[QueuedTask, Candidate]:
+        return _find(storage.load(self._file, _Record), name)
 
     def landings(self) -> list[Landed]:
         """The latest first."""
@@ -206,6 +255,7 @@ class QueueStore:
     def save(self, task: QueuedTask) -> None:
         """Only for the process that holds the task. One that was dropped meanwhile stays so."""
         with self._changing() as record:
+            task.is_on_landed_work |= any(one.id == task.after for one in record.landed)
             record.tasks = [task if other.id == task.id else other for other in record.tasks]
 
     def hold(self, name: str) -> tuple[QueuedTask, Candidate, FileIO]:
@@ -252,6 +302,9 @@ class QueueStore:
                 raise UsageProblem(f"{name} is one attempt. Drop the whole task, {task.id}.")
             if not task.is_due and self._is_held(task.id):
                 raise Problem(f"Task {task.id} is open in a review. End that first.")
+            for later in record.tasks:  # Its draft may hold this one's changes.
+                if later.after == task.id and not later.is_on_landed_work:
+                    raise Problem(f"Task {later.id} builds on task {task.id}. Drop that first.")
             record.tasks.remove(task)
         self.sweep()
 
@@ -259,6 +312,8 @@ class QueueStore:
         """A task `stays` while its draft holds files that have not landed."""
         with self._changing() as record:
             record.tasks = [other for other in record.tasks if stays or other.id != task.id]
+            for later in record.tasks:
+                later.is_on_landed_work |= later.after == task.id
             record.landed.append(Landed(task.id, task.task, call_id))
             del record.landed[:-_LANDINGS_KEPT]
 
@@ -303,6 +358,7 @@ class QueueStore:
                 used = [path.name for path in self.folder.glob("tasks/*") if path.name.isdecimal()]
                 record.last_id = max(map(int, used), default=0)
             yield record
+            record.version = _Record().version
             storage.save(self._file, record)
 
 

@@ -1,6 +1,7 @@
 """One attempt at a queued task: a conversation whose draft is held back for a later review."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -21,15 +22,17 @@ from workbench.events import (
 )
 from workbench.models.prefill import Prefill
 from workbench.review.permissions import Approve, Permissions, Reviewer
-from workbench.review.proposals import Edit, Removal
+from workbench.review.proposals import Edit, Proposal, Removal
 from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
 from workbench.session.queue_store import Candidate, QueuedTask, QueueStore
 from workbench.shell.processes import Processes
 from workbench.threads import uninterrupted
-from workbench.visible import encodable, listed
+from workbench.visible import encodable, listed, one_line
 from workbench.workspace.changes import Change
 from workbench.workspace.paths import Workspace
+
+_MAX_SPANS = 100
 
 
 class Conversations:
@@ -66,17 +69,28 @@ class Conversations:
             for warning in await conversation.resume(conversation.id):
                 listener(warning)
             await asyncio.to_thread(conversation.job.verifier.choice.load)
+            if task.is_on_landed_work and conversation.drafts.exists:
+                await conversation.drafts.rebase()
             yield conversation
         finally:
             await uninterrupted(asyncio.gather(processes.stop_all(), conversation.close()))
 
 
-async def go_on(conversation: Conversation, task: QueuedTask, attempt: Candidate) -> TaskEnded:
+async def go_on(
+    conversation: Conversation, store: QueueStore, task: QueuedTask, attempt: Candidate
+) -> TaskEnded:
     """Start the attempt, or take it up wherever an interrupt or a kill left it."""
     timeline, history = conversation.timeline, conversation.timeline.history
     text = attempt.message or task.task
     if attempt.message and not attempt.heard:  # The task itself could not be sent.
         text = f"{task.task}\n\n{text}"
+    if not history.messages and (earlier := await asyncio.to_thread(store.earlier, task)):
+        if earlier.state != "ready" and not attempt.message:
+            why = f"This builds on task {earlier.id}, which is not ready. Reply to go on."
+            return TaskEnded("question", why)
+        paths = await conversation.drafts.build_on(store.folder_of(earlier, earlier.best) / "draft")
+        done = f"{one_line(earlier.task, 500)}\nIt changed {listed(paths)}."
+        conversation.job.inbox.attach("An earlier task, which is done", done)
     if sent := history.messages[attempt.heard :]:
         # A kill came between the end of the work and the queue's note of it.
         if history.ending and history.ending.outcome == "finished":
@@ -102,6 +116,7 @@ async def take_stock(conversation: Conversation, attempt: Candidate) -> None:
     names, displaced = await conversation.drafts.names()
     attempt.files = len(names)
     attempt.added, attempt.removed = await asyncio.to_thread(lines_of, changes, workspace)
+    attempt.spans = await asyncio.to_thread(_spans, changes, workspace)
     attempt.verdict, attempt.evidence = None, ""
     for event in conversation.timeline.history.events if changes else ():
         if isinstance(event, Trial):
@@ -118,12 +133,25 @@ async def take_stock(conversation: Conversation, attempt: Candidate) -> None:
     attempt.state = "ready" if is_reviewable else "failed"
 
 
+def shown(changes: list[Change], workspace: Workspace) -> list[Proposal]:
+    return [conversions.to_proposal(change, workspace) for change in changes]
+
+
+def _spans(changes: list[Change], workspace: Workspace) -> dict[str, list[tuple[int, int]]]:
+    """What is no edit of a text takes the whole file."""
+    spans = {change.path: [(0, sys.maxsize)] for change in changes if not change.only_folder}
+    for edit in shown(changes, workspace):
+        if isinstance(edit, Edit) and edit.before is not None:
+            hunks = diffs.compare(edit.before, edit.after).hunks[:_MAX_SPANS]
+            spans[edit.path] = [(hunk.old.start, hunk.old.stop) for hunk in hunks]
+    return spans
+
+
 def lines_of(changes: list[Change], workspace: Workspace) -> tuple[int, int]:
     """The lines that are added, and those that are removed."""
     added = removed = 0
-    for change in changes:
-        shown = conversions.to_proposal(change, workspace)
-        if isinstance(shown, Edit | Removal):
-            diff = diffs.compare(shown.before, shown.after if isinstance(shown, Edit) else None)
+    for write in shown(changes, workspace):
+        if isinstance(write, Edit | Removal):
+            diff = diffs.compare(write.before, write.after if isinstance(write, Edit) else None)
             added, removed = added + diff.added, removed + diff.removed
     return added, removed

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from workbench import storage
-from workbench.agent import calibration, plan_mode
+from workbench.agent import calibration, ended_jobs, plan_mode
 from workbench.agent.inbox import Inbox
 from workbench.config import DialectChoice
 from workbench.context import read_ahead
@@ -33,7 +33,7 @@ from workbench.models.chat import Fault, ServerProblem
 from workbench.models.prefill import Prefill
 from workbench.problem import Problem, explain
 from workbench.review.permissions import Approve, Permissions, Reviewer, nobody
-from workbench.session import export, foreground, journal
+from workbench.session import export, foreground, in_force, journal
 from workbench.session.changes import Changes
 from workbench.session.context_window import ContextWindow
 from workbench.session.conversation import Conversation
@@ -41,9 +41,10 @@ from workbench.session.launch import Launch
 from workbench.session.queue import Queue
 from workbench.session.reviewing import Reviewing
 from workbench.session.worker import Worker
-from workbench.shell.processes import Processes
+from workbench.shell.processes import Process, Processes
 from workbench.undo import writes
 from workbench.visible import encodable
+from workbench.workspace import outside
 from workbench.workspace.paths import Workspace
 
 if TYPE_CHECKING:
@@ -65,6 +66,9 @@ class Session:
         self.settings = launch.config.settings
         self.workspace = Workspace(launch.root, self.settings.encoding)
         self.processes = Processes(self.workspace.root, self.settings.encoding)
+        self.processes.on_end = self._job_ended
+        self.crashed: Process | None = None  # the last job that failed, until it is sent
+        self._usual_model = ""  # while the model for planning is in use
         self.mode: Mode = "draft" if launch.draft else "review"
         self._stack = AsyncExitStack()
         self._client = clients.connect(launch.url)
@@ -122,7 +126,7 @@ class Session:
     def library(self) -> "Library":
         from workbench.session.library import Library  # `run` starts without it
 
-        return Library(self._client, self._stack)
+        return Library(self._client, self._stack, self._launch)
 
     @property
     def _context(self) -> Context:
@@ -189,6 +193,8 @@ class Session:
         info = await (client.show(name) if name else clients.default_model(client))
         if "completion" not in info.abilities:
             raise Problem(f"{info.name} cannot chat. Choose another from `workbench models`.")
+        if self.model and self.model.info.name != info.name:
+            self._usual_model = ""
         await self._conversation.switch_to(ActiveModel.of(client, info, self._dialect))
         try:
             await asyncio.to_thread(profiles.remember_use, info.name)
@@ -229,6 +235,7 @@ class Session:
             async with foreground.shown(self._launch.url, self._awaits_user):
                 if not self.model:
                     await self.connect()
+                await self._follow_the_mode()
                 if self.mode == "draft" or (self.mode == "review" and conversation.drafts.exists):
                     return await conversation.draft(text, self._launch.attempts)
                 return await conversation.work_on(text)
@@ -236,6 +243,17 @@ class Session:
             if len(self.messages) == sent:
                 self.inbox.queued.append(text)  # The front end can take it back from there.
             raise
+
+    async def _follow_the_mode(self) -> None:
+        """Plan mode may have a model of its own. It is not remembered as the one used last."""
+        usual, planner = self._usual_model, self.settings.plan_model
+        if self.mode == "plan" and planner and not usual:
+            usual = self._context.model.info.name
+            await self.use(planner)
+            await asyncio.to_thread(profiles.remember_use, usual)
+            self._usual_model = usual
+        elif self.mode != "plan" and usual:
+            await self.use(usual)
 
     def _awaits_user(self) -> bool:
         return bool(self._conversation.discussion) and not self.review.answering
@@ -269,6 +287,31 @@ class Session:
         # Its output may be private, so it stays out of the journal.
         self._listener(ended := CommandEnded(call_id, "user", command, ran.ok, ran.output))
         return ended
+
+    def _job_ended(self, job: Process) -> None:
+        self.crashed = job if job.exit_code else self.crashed
+        tell = self._conversation.timeline.emit if job.by_model else self._listener
+        tell(ended_jobs.notice(job))
+
+    def take_crash(self) -> str:
+        """Attach the output of the job that crashed. Returns words that ask for it to be mended."""
+        if not (job := self.crashed):
+            return ""
+        self.crashed = None
+        self.inbox.held.append(ended_jobs.report(job))
+        return "That job has crashed. Find the cause in its output, and fix it."
+
+    async def add_folder(self, written: str) -> Path:
+        """Let the model read it, until Workbench ends."""
+        folder = await asyncio.to_thread(outside.folder, self.workspace, written)
+        self._launch.config.folders.append(str(folder))
+        return folder
+
+    def described_settings(self) -> str:
+        return in_force.settings(self._launch.config, self.workspace.root)
+
+    def described_servers(self) -> str:
+        return in_force.mcp_servers(self._launch.config, self._conversation.job.servers)
 
     async def calibrate(self) -> str:
         return await self.worker.run(calibration.run(self._conversation.job)) or "Interrupted."

@@ -54,6 +54,10 @@ class Output:
             text += f"\n[{lost - len(self._tail):,} characters were not kept]\n"
         return _readable(text + self._tail[-lost:] if lost > 0 else text)
 
+    def tail(self, lines: int) -> str:
+        last = _readable(self._tail).rstrip().split("\n")[-lines:]
+        return "\n".join(line[-300:] for line in last)
+
     def fits(self, limit: int) -> bool:
         limit = min(limit, KEPT_CHARACTERS)
         return self.length <= limit and len(self._head.encode()) <= limit
@@ -90,10 +94,14 @@ class Shelf:
     def digest(self, output: Output, limit: int) -> str:
         if output.fits(limit):
             return output.digest(limit)
+        return output.digest(limit, self.keep(output))
+
+    def keep(self, output: Output) -> str:
+        """Returns the path by which the model can read it."""
         # A count could lead to another output after a resume, and chance would hide a loop.
-        path = f"{PREFIX}{storage.digest(ascii(output.digest(limit)).encode())[:6]}"
+        path = f"{PREFIX}{storage.digest(ascii(output.digest()).encode())[:6]}"
         self.outputs = dict([*self.outputs.items(), (path, output)][-_SHELVED:])
-        return output.digest(limit, path)
+        return path
 
 
 def _readable(text: str) -> str:

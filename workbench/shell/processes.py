@@ -7,6 +7,7 @@ import hashlib
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -87,7 +88,9 @@ class Process(asyncio.SubprocessProtocol):
         self.mark = variable(guardian.token), os.urandom(4).hex()
         self.output = Output(keeps_whole=True)
         self._masker = masker
-        self.by_model = False
+        self.by_model = self.was_stopped = False
+        self.is_known_to_have_ended = False  # by the model
+        self.started = time.monotonic()
         self._timer: asyncio.Task[None] | None = None
         self.on_output: Callable[[str], None] | None = None
         self._decoder = codecs.getincrementaldecoder(output_encoding(encoding))(errors="replace")
@@ -177,6 +180,7 @@ class Process(asyncio.SubprocessProtocol):
         if self._timer:
             self._timer.cancel()
         if self.running:
+            self.was_stopped = True
             system.kill_tree(self._transport.get_pid())
             self._gone = True
             self._guardian.release(self._transport.get_pid())
@@ -198,6 +202,8 @@ class Processes:
         self._root, self._encoding = root, encoding
         self.foreground: Process | None = None
         self.background: dict[int, Process] = {}
+        self.on_end: Callable[[Process], None] = lambda _: None  # of a job that nobody stopped
+        self._watches: list[asyncio.Task[None]] = []
         self.secrets = Secrets(root)
         self.guardian = Guardian(storage.running_folder(root))
 
@@ -230,9 +236,17 @@ class Processes:
             self.foreground = None
         if process.running:
             self.background[process.number] = process
+            self._watches.append(asyncio.create_task(self._watch(process)))
         else:
             await process.stop()
         return process, ending
+
+    async def _watch(self, job: Process) -> None:
+        while job.running:
+            await asyncio.sleep(_DRAIN_SECONDS)
+        await asyncio.sleep(_DRAIN_SECONDS)
+        if not job.was_stopped:
+            self.on_end(job)
 
     async def _start(
         self, process: Process, start: Start | None, variables: Mapping[str, str]
@@ -259,5 +273,7 @@ class Processes:
             self.foreground.to_background()
 
     async def stop_all(self) -> None:
+        for watch in self._watches:
+            watch.cancel()
         await asyncio.gather(*(process.stop() for process in self.background.values()))
         await asyncio.to_thread(self.guardian.stop)

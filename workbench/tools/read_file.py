@@ -31,7 +31,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result | SecretRead:
     if access.workspace.locate(name).is_dir():
         return list_files.plan({"path": name}, access)
     text = existing(access, name)
-    if (is_secret(name) or is_secret(path)) and not access.secrets_allowed:
+    if (is_secret(name) or is_secret(path)) and not isinstance(access.allowed, SecretRead):
         return SecretRead(name)
     shown = page(name, text, first, last, limit, numbered=True)
     return Result(
@@ -54,6 +54,7 @@ def _outputs(access: ToolAccess, name: str, shown: "Page") -> str:
 
 def job_state(path: str, access: ToolAccess) -> str:
     job = job_at(path, access)
+    job.is_known_to_have_ended = not job.running
     state = "Still running" if job.running else f"Ended with exit code {job.exit_code}"
     return f"{state}: {job.command}\n{job.output.digest(access.limit, f'{path} and start_line')}"
 

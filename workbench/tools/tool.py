@@ -10,7 +10,7 @@ from msgspec import Struct
 from workbench import storage
 from workbench.dialects.spec import ToolSpec
 from workbench.problem import Problem
-from workbench.review.proposals import Edit, Move, Proposal, Removal
+from workbench.review.proposals import Edit, Move, OutsideRead, Proposal, Removal, SecretRead
 from workbench.shell.output import Output
 from workbench.shell.processes import Process
 from workbench.workspace import textfile
@@ -72,7 +72,7 @@ class ToolAccess:
     outputs: Mapping[str, Output] = field(default_factory=dict)  # those that were cut
     # The parts of a file that the model was shown, by the file's name and version.
     parts: Callable[[str, str], list[Part]] = lambda name, version: []
-    secrets_allowed: bool = False
+    allowed: SecretRead | OutsideRead | None = None  # what the user has just said yes to
     pending: dict[str, str | None] = field(default_factory=dict)
 
     def text(self, name: str) -> str | None:

@@ -63,7 +63,7 @@ class WorkbenchApp(App[None]):
         Binding("ctrl+f", "command('search')", "Search the chat", id="app_search", priority=True),
         Binding("ctrl+t", "hurry", "Stop thinking and act", id="app_act"),
         Binding("ctrl+l", "background", "Leave the command running", id="app_background"),
-        Binding("ctrl+s", "attach", "Attach the last !command's output", id="app_attach"),
+        Binding("ctrl+s", "attach", "Send a crash, or attach a !command's output", id="app_attach"),
     ]
 
     def __init__(self, launch: Launch) -> None:

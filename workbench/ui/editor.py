@@ -1,6 +1,7 @@
 """Handing text to the user's own editor."""
 
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -15,7 +16,18 @@ def configured() -> str:
     return os.environ.get("VISUAL") or os.environ.get("EDITOR") or ""
 
 
-def edit(app: App[None], text: str, name: str) -> str | None:
+def _command(editor: str, path: Path, line: int) -> list[str]:
+    """An editor that we do not know gets only the path."""
+    words = system.split(editor)
+    program = Path(words[0]).stem if words and line > 1 else ""
+    if re.fullmatch(r"[gmn]?vim?|nano|pico|emacs(client)?|micro|kak|joe|mg|gedit", program):
+        return [*words, f"+{line}", str(path)]
+    if re.fullmatch(r"code(-insiders)?|codium|cursor", program):
+        return [*words, "--goto", f"{path}:{line}"]
+    return [*words, f"{path}:{line}" if program in ("subl", "hx", "zed") else str(path)]
+
+
+def edit(app: App[None], text: str, name: str, line: int = 1) -> str | None:
     """The edited text, or None if the editor exits with an error, as vim's :cq does."""
     editor, failure = configured() or system.DEFAULT_EDITOR, ""
     with tempfile.TemporaryDirectory() as folder:
@@ -25,7 +37,7 @@ def edit(app: App[None], text: str, name: str) -> str | None:
             with app.suspend():
                 # An exception that leaves this block would strand the terminal.
                 try:
-                    code = subprocess.call([*system.split(editor), str(path)])
+                    code = subprocess.call(_command(editor, path, line))
                 except (OSError, ValueError) as error:
                     failure = explain(error)
         except SuspendNotSupported:

@@ -17,6 +17,7 @@ from workbench.problem import Problem, explain
 from workbench.ui.panes.call_tree import CallTree
 from workbench.ui.panes.chat import Chat
 from workbench.ui.panes.files import Files
+from workbench.ui.panes.jobs import Jobs
 from workbench.ui.panes.prompt import Completions, Prompt
 from workbench.ui.panes.sidebar import Sidebar
 from workbench.ui.panes.status import Status
@@ -30,7 +31,7 @@ _REPLAY_SECONDS = 0.01  # at a stretch, so that keys echo while a long conversat
 _SHORT = 30  # With fewer rows than this, a review leaves the prompt one row.
 _PANE_ROWS = 5  # that a side pane needs
 _LAST_TO_YIELD = ("calls", "stream", "files", "models")  # when a review leaves too few rows
-_ABOVE_REVIEW = 0.28  # the share of the rows that a review leaves to the chat
+_ABOVE_REVIEW = 5  # the rows that a long review leaves to the chat
 
 
 class _SavedLayout(storage.Stored, kw_only=True):
@@ -68,7 +69,11 @@ class Layout:
         self.prompt = Prompt(completions)
         self._side = Vertical(self.sidebar, self.calls, self.files, self.stream, id="side")
         self._top = _Top(self.chat, self._side, resized=self.arrange)
-        self.columns = Vertical(self._top, self.review, completions, self.prompt, id="panes")
+        self.jobs = Jobs()
+        below = self.review, self.jobs, completions, self.prompt
+        self.columns = Vertical(self._top, *below, id="panes")
+        for pane in (self.calls, self.files, self.stream):
+            pane.folds_when_empty()
         self._hidden = _hidden_panes()
         self._zoomed: Widget | None = None
         self._backlog: deque[events.Event] = deque()
@@ -92,6 +97,9 @@ class Layout:
             self._app.notify(one_line(text, 400), severity="warning", markup=False)
         else:
             self.show(notice)
+
+    def flash(self, text: str) -> None:
+        self._app.notify(text, severity="warning", timeout=2, markup=False)
 
     def send(self, text: str) -> None:
         """As if the user had typed it."""
@@ -157,7 +165,7 @@ class Layout:
         self.review.display = reviewing and zoomed in (None, self.chat, self.review)
         self.columns.set_class(zoomed is not None, "zoomed")
         self.columns.set_class(is_short := reviewing and rows < _SHORT, "short")
-        above = 0 if zoomed is self.review else max(int(rows * _ABOVE_REVIEW), 6)
+        above = 0 if zoomed is self.review else _ABOVE_REVIEW
         self.review.fit(rows - above - (2 if is_short else 4))
 
     def _lacks_room(self, pane: Widget) -> bool:

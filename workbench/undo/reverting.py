@@ -30,6 +30,7 @@ class Reversal:
     has_commands: bool = False  # Only a command's changes can include a save of the user's.
     damaged: int = 0  # steps that could not be read
     failed: str = ""  # why nothing was changed
+    is_redo: bool = False
 
     @property
     def changed(self) -> list[str]:
@@ -54,9 +55,10 @@ class Reversal:
         files = [c for c in self.changes if not c.only_folder and c.path not in self.left]
         restored = [c.path for c in files if c.after and not c.after.is_folder]
         removed = [c.path for c in files if not c.after or c.after.is_folder]
+        verbs = ("Redid", "Removed again") if self.is_redo else ("Restored", "Removed")
         lines = [
             f"{verb} {counted(len(names), 'file')}: {', '.join(names)}"
-            for verb, names in (("Restored", restored), ("Removed", removed))
+            for verb, names in zip(verbs, (restored, removed), strict=True)
             if names
         ]
         changed = set(self.changed)
@@ -193,6 +195,7 @@ def redo(
         replay = Replay(workspace, ledger, [_reversed(taken(step)) for step in steps])
         reversal, whole = _planned(replay, steps, [Mark(step.id, 0, None) for step in steps])
         reversal.moved = {old: new for step in steps for old, new in step.details.moved.items()}
+        reversal.is_redo = True
         return reversal, whole
 
     def plan_for_files(ledger: Ledger) -> _Plan:
@@ -207,7 +210,9 @@ def redo(
         replay = Replay(workspace, ledger, rounds)
         back = names - replay.left.keys()
         marks = [Mark(s.id, s.undone, [c for c in taken(s) if c.path not in back]) for s in steps]
-        return _planned(replay, steps, marks)
+        reversal, whole = _planned(replay, steps, marks)
+        reversal.is_redo = True
+        return reversal, whole
 
     return _carry_out(workspace, plan_for_files if names else plan)
 

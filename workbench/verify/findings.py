@@ -25,6 +25,11 @@ class Finding(Struct, frozen=True):
     line: int
     message: str
     checker: str
+    severity: str = ""  # for a model's finding: high, medium or low
+
+    @property
+    def rated(self) -> str:
+        return f"[{self.severity}] {self.message}" if self.severity else self.message
 
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}: " if self.path else ""

@@ -304,7 +304,11 @@ def _good(runs: Comparison) -> Judgement:
     if found.fixed:
         others = after.passed - len(found.fixed)
         rest = f" · {others} {'other passes' if others == 1 else 'others pass'}" if others else ""
-        return Judgement("fixed", f"fixes {_names(found.fixed)}{rest}{old}")
+        mended = [case for case in found.fixed if case not in found.added or not runs.parts.tests]
+        new = [case for case in found.fixed if case not in mended]
+        said = [f"fixes {_names(mended)}"] * bool(mended)
+        said += [f"passes the new {_names(new)}, which fails without it"] * bool(new)
+        return Judgement("fixed", f"{' · '.join(said)}{rest}{old}")
     if not after.cases and before and not before.ok and not runs.flaky:
         return Judgement("fixed", "the test command failed, and now passes")
     passing = _passing(after)

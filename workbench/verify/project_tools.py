@@ -2,12 +2,14 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatch
 
-from workbench.config import Checker
+from workbench.config import Checker, Formatter
 from workbench.verify.project_files import ProjectFiles, folders_above, within
+from workbench.workspace.paths import Workspace
 
 SOURCES = (
     ".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".scala",
@@ -99,11 +101,50 @@ def _built_in(files: ProjectFiles, path: str) -> Iterator[tuple[str, str, Checke
             yield name, folders[0], Checker(f"{program} {arguments}", patterns)
 
 
-def _program(files: ProjectFiles, folder: str, name: str) -> str:
+def _program(files: ProjectFiles, folder: str, name: str, start: str = "") -> str:
     for above in (folder, *folders_above(folder)):
         for local in (
             within(above, f"{place}/{name}") for place in ("node_modules/.bin", ".venv/bin")
         ):
             if files.workspace.locate(local).exists():
-                return os.path.relpath(local, folder)
+                return os.path.relpath(local, start or folder)
     return name if files.program(name) else ""
+
+
+def formatters(workspace: Workspace, path: str) -> dict[str, Formatter]:
+    """Those that the project is set up for, and that are installed. Few files are looked at."""
+    files = ProjectFiles(workspace, (), ())
+
+    def settings(*names: str) -> str:
+        found = (within(folder, name) for folder in folders_above(path) for name in names)
+        return "".join(f"{files.text(name)}\n" for name in found if workspace.locate(name).exists())
+
+    python = settings("pyproject.toml")
+    uses_ruff = settings("ruff.toml", ".ruff.toml") or "[tool.ruff" in python
+    prettier = [f".prettierrc{end}" for end in ("", ".json", ".yml", ".yaml", ".toml")]
+    prettier += [
+        f"{n}.{e}" for n in (".prettierrc", "prettier.config") for e in ("js", "cjs", "mjs")
+    ]
+    edition = re.search(r'(?m)^edition *= *"(\d{4})"', crate := settings("Cargo.toml"))
+    known = [
+        (
+            uses_ruff and "[tool.black" not in python,
+            "ruff",
+            "format --no-cache --force-exclude --stdin-filename {file}",
+            ["*.py", "*.pyi"],
+        ),
+        (
+            settings(*prettier) or '"prettier"' in settings("package.json"),
+            "prettier",
+            "--stdin-filepath {file}",
+            [*_SCRIPTS, *_TYPED, "*.css", "*.scss", "*.json", "*.vue"],
+        ),
+        (settings("go.mod"), "gofmt", "", ["*.go"]),
+        (crate, "rustfmt", f"--edition {edition[1] if edition else 2015}", ["*.rs"]),
+    ]
+    home = folders_above(path)[0]
+    return {
+        name: Formatter(f"{shlex.quote(program)} {arguments}", patterns)
+        for is_set_up, name, arguments, patterns in known
+        if is_set_up and (program := _program(files, home, name, start="."))
+    }

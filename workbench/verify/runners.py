@@ -94,6 +94,10 @@ def _find_python(files: ProjectFiles) -> Found:
             # As a module it finds the project's top folder, but only its own Python has it.
             is_beside = os.path.dirname(found) == os.path.dirname(files.program(python))
             pytest = f"{python} -m pytest -q" if is_beside else "PYTHONPATH=. pytest -q"
+        # With no environment of its own, a package under src/ is not installed.
+        if not own and _has_a_source_folder(files, project):
+            python = f"PYTHONPATH=src {python}"
+            pytest = pytest and "PYTHONPATH=src:. " + pytest.removeprefix("PYTHONPATH=. ")
         has_settings = "pytest" in "".join(files.text(within(project, n)) for n in _PYTHON_PROJECT)
         if within(project, "manage.py") in files.names and not has_settings:
             yield project, f"{python} manage.py test"
@@ -107,6 +111,11 @@ def _find_python(files: ProjectFiles) -> Found:
             for start in _unittest_starts(files, folders):
                 start = shlex.quote(os.path.relpath(start, project))
                 yield project, f"{python} -m unittest discover -s {start}"
+
+
+def _has_a_source_folder(files: ProjectFiles, project: str) -> bool:
+    top = re.escape(within(project, "src"))
+    return any(re.fullmatch(rf"{top}/\w+/__init__\.py", name) for name in files.names)
 
 
 def _all_use_unittest(files: ProjectFiles, tests: list[str]) -> bool:

@@ -199,7 +199,7 @@ class Commands:
         if self.session.review.trials_on:
             await self._run_shared(commands.table(self.session, on_screen=True)["trial"], "")
         elif await trial_view.turn_on(self._app, self.session.review):
-            self._say("Each change is now tried while you review it.")
+            self._say("Each change is now tested while you review it.")
 
     async def _search(self, text: str) -> None:
         await dialogs.show(self._app, dialogs.Search(self._panes.chat, text))
@@ -229,6 +229,7 @@ class Commands:
         if picked is not None:
             await asyncio.to_thread(granted[picked].revoke)
             self._say(f"Revoked: {granted[picked].text}.")
+            await self.controls.read_rules()
 
     async def _jobs(self, _: str) -> None:
         app = self._app
@@ -244,6 +245,7 @@ class Commands:
                 job.command,
                 lambda: blocks.plain(job.output.digest(), exact=True),
                 "stop it" if job.running else "",
+                follows=True,
             )
             timer = app.set_interval(1, viewer.reload)
             try:

@@ -16,6 +16,9 @@ def _costs(session: Session) -> list[Block]:
     total = f"About {sum(n for _, n in costs):,} of {window:,} tokens."
     total += f" From {session.context.room:,} on, old output is dropped."
     lines = [f"{n:>7,}  {name}" for name, n in costs]
+    files = sorted(session.context.files(), key=lambda file: -file.tokens)
+    lines += ["", "Of those, files:"] * bool(files)
+    lines += [f"{file.tokens:>7,}  {file.name}{', pinned' * file.pinned}" for file in files]
     return blocks.plain(total, "bold") + blocks.plain("\n".join(lines), exact=True)
 
 

@@ -72,6 +72,9 @@ class Messages:
             self._last_output = Attachment(f"Output of `{one_line(command, 80)}`", ended.output)
 
     def attach_output(self) -> None:
+        if words := self._session.take_crash():
+            self._controls.panes.send(words)
+            return
         attachment, self._last_output = self._last_output, None
         if attachment:
             self._session.inbox.attach(attachment.label, attachment.text)

@@ -16,6 +16,7 @@ from workbench.problem import Problem, nearest
 from workbench.session.library import ABOUT_FIT, ABOUT_SETTINGS
 from workbench.setup.first_run import Cancelled
 from workbench.ui import dialogs
+from workbench.ui.commands import comparing
 from workbench.ui.commands.controls import Controls
 from workbench.ui.widgets import blocks
 from workbench.ui.widgets.diff_blocks import DiffDisplay
@@ -62,8 +63,16 @@ class ModelActions:
         self._sidebar, self._guide = controls.panes.sidebar, ScreenGuide(controls.app)
         self._actions: dict[str, tuple[str, Callable[[str], Awaitable[None]]]] = {
             "use": ("Switch to it", self.use),
-            "settings": ("Set its dialect, context, sampling and thinking", self._settings),
-            "fit": ("Fit: find its best dialect", self._fit),
+            "settings": ("Set its way of calling, context, sampling and thinking", self._settings),
+            "fit": ("Fit: find how it makes calls best", self._fit),
+            "compare": (
+                "Compare it with others on your commits",
+                partial(comparing.start, controls, refresh=self.refresh),
+            ),
+            "results": (
+                "Open its attempts at your commits",
+                partial(comparing.show_results, controls),
+            ),
             "tune": ("Tune: derive one with more context and tool calling", self._tune),
             "unload": ("Unload it from memory", self._library.unload),
             "delete": ("Delete it", self._delete),

@@ -12,7 +12,8 @@ from workbench.ui.dialogs.queue_inbox import QueueInbox
 from workbench.visible import one_line
 
 _RUN = re.compile(r"run(?:\s+(?:--attempts[ =])?([0-9]{1,3}))?", re.IGNORECASE)
-_ON_A_TASK = re.compile(r"(land|drop|undo|reply)\s+([0-9.]+)", re.IGNORECASE)
+_ON_A_TASK = re.compile(r"(land|drop|undo|reply)\s+([0-9.]+)(\s+--commit)?", re.IGNORECASE)
+_AFTER = re.compile(r"(?:--after[ =]([0-9]+)\s+)?(.*)", re.DOTALL)
 
 
 class Queueing:
@@ -32,11 +33,14 @@ class Queueing:
         elif run := _RUN.fullmatch(argument):
             await self._run(int(run[1] or 0))
         elif typed := _ON_A_TASK.fullmatch(argument):
-            await self._act(typed[1].lower(), await self._row(typed[2]))
-        else:
+            is_commit = typed[3] and typed[1].lower() == "land"
+            await self._act("commit" if is_commit else typed[1].lower(), await self._row(typed[2]))
+        elif argument.lower().split() in (["land", "all"], ["land", "all", "--commit"]):
+            await self._land_the_green()
+        elif added := _AFTER.fullmatch(argument):
             async with self._controls.input_lock:  # Tasks keep the order in which they were typed.
-                task = await self._queue.add(argument)
-            self._say(f"Queued as task {task.id}: {one_line(argument, 80)}{self._next_step}")
+                task = await self._queue.add(added[2], added[1] or "")
+            self._say(f"Queued as task {task.id}: {one_line(added[2], 80)}{self._next_step}")
 
     @property
     def _next_step(self) -> str:
@@ -68,12 +72,38 @@ class Queueing:
     async def _inbox(self) -> None:
         if not (rows := await self._queue.rows()):
             raise Problem("The queue is empty. /queue TASK adds to it.")
-        picked = await dialogs.show(self._app, QueueInbox(self._queue, rows))
-        action, row = picked or ("", None)
-        if action == "run":
-            await self.command("stop" if self._queue.runner.busy else "run")
-        elif row:
+        handled = set[str]()
+        waiting = [at for at, row in enumerate(rows) if row.needs_user] or [0]
+        while waiting:
+            picked = await dialogs.show(self._app, QueueInbox(self._queue, rows, waiting[0]))
+            action, row = picked or ("", None)
+            if action == "run":
+                return await self.command("stop" if self._queue.runner.busy else "run")
+            if action == "all":
+                return await self._land_the_green()
+            if not row:
+                return None
             await self._act(action, row)
+            handled.add(row.name.partition(".")[0])
+            rows = await self._queue.rows()
+            waiting = [
+                at
+                for at, row in enumerate(rows)
+                if row.needs_user and row.name.partition(".")[0] not in handled
+            ]
+        return None
+
+    async def _land_the_green(self) -> None:
+        if not (green := [row for row in await self._queue.rows() if row.is_green]):
+            raise Problem("No task is green. /queue opens the others, one at a time.")
+        tasks = "\n".join(f"{row.name}  {one_line(row.title, 50)}  {row.size}" for row in green)
+        ways = [("No", ""), ("Land them", ""), ("Land each as a commit", "")]
+        title = "Land these with no review? Each is tested again first"
+        if way := await dialogs.choose(self._app, title, ways, tasks):
+            notes, names = list[str](), [row.name for row in green]
+            landing = self._queue.land_each(names, notes.append, commit=way == 2, by_rule=True)
+            await self._controls.follow(landing)
+            self._say("\n".join(notes))
 
     async def _row(self, name: str) -> Row:
         for row in await self._queue.rows():
@@ -95,7 +125,7 @@ class Queueing:
         elif action == "reply" or row.wants_words:
             await self._reply(row)
         else:
-            reviewed = await self._controls.follow(self._queue.review(row.name))
+            reviewed = await self._controls.follow(self._queue.review(row.name, action == "commit"))
             self._say(reviewed.note + (self._next_step if reviewed.sent_back else ""))
 
     async def _undo(self, row: Row) -> None:

@@ -12,11 +12,12 @@ from workbench.ui.dialogs.choose import Choose, Menu
 from workbench.ui.dialogs.edit_text import EditText
 from workbench.ui.dialogs.progress import Progress
 from workbench.ui.dialogs.search import Search
+from workbench.ui.dialogs.side_by_side import SideBySide
 from workbench.ui.dialogs.viewer import Viewer
 
 __all__ = [
-    "Ask", "Checklist", "Choose", "EditText", "Menu", "Progress", "Search", "Viewer",
-    "choose", "confirm", "show",
+    "Ask", "Checklist", "Choose", "EditText", "Menu", "Progress", "Search", "SideBySide",
+    "Viewer", "choose", "confirm", "show",
 ]  # fmt: skip
 
 T = TypeVar("T")

@@ -15,10 +15,10 @@ class EditText(Dialog[str]):
     AUTO_FOCUS = "TextBox"
     HINT = ""
 
-    def __init__(self, name: str, text: str) -> None:
+    def __init__(self, name: str, text: str, line: int = 1) -> None:
         super().__init__(f"Edit {name}")
         self.add_class("full")
-        self._original = text
+        self._original, self._line = text, line
         self._box, self._buttons = (
             TextBox(text, show_line_numbers=True, tab_behavior="indent"),
             Buttons(),
@@ -34,6 +34,7 @@ class EditText(Dialog[str]):
         self._buttons.offer(
             self._box, [("dialog_keep", "keep and review"), ("dialog_close", "cancel")]
         )
+        self.call_after_refresh(self._box.move_cursor, (self._line - 1, 0), center=True)
         # The widget also breaks lines at form feeds and the like.
         if self._loaded != self._original:
             self.notify(

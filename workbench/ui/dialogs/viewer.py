@@ -24,14 +24,20 @@ class Viewer(Dialog[bool]):
     HINT = ""
 
     def __init__(
-        self, heading: str, parts: Callable[[], Iterable[Part]], question: str = "", start: int = 0
+        self,
+        heading: str,
+        parts: Callable[[], Iterable[Part]],
+        question: str = "",
+        start: int = 0,
+        follows: bool = False,
     ) -> None:
-        """`start` is the block to open at."""
+        """`start` is the block to open at. One that `follows` stays at its end as it grows."""
         super().__init__(heading)
         self.add_class("full")
         self._parts, self._question = parts, question
         self._view, self._buttons = DiffView(), Buttons()
         self._whole, self._start = False, start
+        self._view.follows = self._view.following = follows
 
     def contents(self) -> Iterable[Widget]:
         yield self._view

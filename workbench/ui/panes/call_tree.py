@@ -30,9 +30,8 @@ class CallItem(Item):
         starts = {
             name: one_line("".join(pieces[:60]), 100) for name, pieces in record.pieces.items()
         }
-        name, subject = record.tool or "unreadable call", ""
-        if not self.unfolded:  # The sign tells how it ended, so the verb need not.
-            name, subject = steps.verb(record.tool), Call("", record.tool, starts).subject
+        # The sign tells how it ended, so the verb need not.
+        name, subject = steps.verb(record.tool), Call("", record.tool, starts).subject
         head = Text.assemble(
             ("  ▾ " if self.unfolded else "  ▸ ", palette.muted),
             (sign, getattr(palette, tone)),
@@ -40,8 +39,9 @@ class CallItem(Item):
             (subject, palette.muted),
         )
         leaves = [
-            (name, f"{counted(count, 'line')}  {starts[name]}" if count > 1 else starts[name])
+            (name, counted(count, "line") if count > 1 else starts[name])
             for name, count in record.line_counts.items()
+            if starts[name] != subject or len(subject) > width - 16
         ]
         if record.result:
             leaves.append(("result", one_line(record.result, 100)))

@@ -28,6 +28,8 @@ _AFTER_A_REVIEW = (events.Prose, events.Reply, events.Nudge, events.TaskEnded)
 def _label(attachment: events.Attachment) -> str:
     """The label of a part also tells the model how to read on, which the user need not see."""
     if (part := attachment.part) and attachment.seen:
+        if attachment.names:
+            return f"{listed(attachment.names, 3)} in {next(iter(attachment.seen))}"
         return f"{next(iter(attachment.seen))} [Lines {part.first}-{part.last} of {part.total}]"
     return _GIVEN.get(attachment.kind, attachment.label)
 
@@ -89,6 +91,9 @@ class Chat(Pages):
         self._ended: set[str] = set()  # the calls of the latest reply that have a result
         self._commands: dict[str, CommandStep] = {}  # those that are running
         self._last_step: Block | None = None
+        self._paths: dict[str, str] = {}  # of each write, by call id
+        self._last_call = ""
+        self._about = ""  # the files that a late verdict is for
         self._is_lone_call = False
         self._landed: set[str] = set()
         self._trial: events.Trial | None = None
@@ -103,6 +108,10 @@ class Chat(Pages):
     @property
     def last_code(self) -> str:
         return "".join(block.source for block in self._last_code)
+
+    @property
+    def runs_a_command(self) -> bool:
+        return bool(self._commands)
 
     def ends_with(self, notice: events.Notice) -> bool:
         return bool(self.blocks) and self.blocks[-1].text == notice.text
@@ -162,6 +171,8 @@ class Chat(Pages):
                 self.last_answer = event.text or self.last_answer
             case events.Proposed():
                 self._proposals[event.call_id] = event.proposal
+                if isinstance(event.proposal, Write):
+                    self._paths[event.call_id] = event.proposal.path
             case events.Approved():
                 self._approved(event.call_id)
             case events.Declined():
@@ -193,7 +204,7 @@ class Chat(Pages):
                 if self._verdict and self._verdict[0] in self.blocks:
                     at, shown = (
                         self.blocks.index(self._verdict[0]),
-                        verdicts.lines(self._trial, event),
+                        verdicts.lines(self._trial, event, self._about),
                     )
                     self.blocks[at : at + len(self._verdict)] = shown
                     if self._live_from is not None:
@@ -207,7 +218,7 @@ class Chat(Pages):
             case events.ModelChosen():
                 if self._model and self._model != event:
                     self.blocks.append(
-                        Plain(f"Now {event.model}, in the {event.dialect} dialect.", "muted", "· ")
+                        Plain(f"Now {event.model}, with {event.dialect} calls.", "muted", "· ")
                     )
                 self._model = event
             case events.TaskEnded():
@@ -259,7 +270,11 @@ class Chat(Pages):
     def _show_verdict(self) -> None:
         """It waits until the review is over, since that shows it too."""
         if self._trial and not self._verdict:
-            self._verdict = verdicts.lines(self._trial, self._evidence)
+            ids = self._trial.call_ids
+            is_late = self._last_call not in ids or self.blocks[-1:] != [self._last_step]
+            paths = dict.fromkeys(self._paths[one] for one in ids if one in self._paths)
+            self._about = listed(list(paths), 3) * is_late
+            self._verdict = verdicts.lines(self._trial, self._evidence, self._about)
             for block in self._verdict:
                 self._add_step(block)
             self.changed()
@@ -303,6 +318,7 @@ class Chat(Pages):
     def _result(self, result: events.ToolResult) -> None:
         proposal = self._proposals.pop(result.call_id, None)
         self._ended.add(result.call_id)
+        self._last_call = result.call_id
         if running := self._commands.pop(result.call_id, None):
             running.end(result.ok, result.output)
         elif not result.ok or result.tool not in (*_ENDING_TOOLS, "update_todo_list"):
@@ -321,6 +337,7 @@ class Chat(Pages):
             if not landed:  # A queued task was reviewed in a conversation of its own.
                 line += f": {listed(sorted(self._landed))}"
             self._add_step(StepLine(line, writes=list(landed.values())))
+            self._paths = {}  # The verdict follows the line that names them.
         self._show_verdict()
 
     def _ending(self, ending: events.TaskEnded) -> None:

@@ -203,7 +203,10 @@ class Files(Listing):
         for item in self._entries:
             if item.path not in by_path or rank(item) >= rank(by_path[item.path]):
                 by_path[item.path] = item
+        count = len(self.blocks)
         self.update(by_path.values())
+        if count != len(self.blocks):
+            self.refresh(layout=True)
 
     def _file(self, change: Change) -> None:
         item = self.files.get(change.path)

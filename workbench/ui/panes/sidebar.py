@@ -27,14 +27,17 @@ class ModelItem(Item):
             (chosen.dialect, chosen.window) if chosen else (summary.dialect, summary.window)
         )
         name, warning = one_line(summary.name), " cloud" if summary.cloud else ""
+        score = f"  {summary.score}" * bool(summary.score)
+        is_crowded = len(name + warning + score) > width - 2
         if len(name) > (room := width - 2 - len(warning)):  # The tag at its end tells it apart.
             name = f"{name[: room // 2]}…{name[len(name) - (room - 1) // 2 :]}"
         line = Text.assemble((mark + name, style), (warning, palette.warning))
+        line.append("" if is_crowded else score)
         if width >= _FACTS_FROM:
             facts = [summary.size, f"{window // 1024}k {dialect}", summary.place]
             facts += [summary.quantisation, summary.abilities]
             line.append("  " + one_line(" · ".join(filter(None, facts))), palette.muted)
-        return [line]
+        return [line, Text(f"  {score}")] if is_crowded and score else [line]
 
 
 class Sidebar(Listing):
@@ -48,6 +51,8 @@ class Sidebar(Listing):
         Binding("d,delete", "ask('delete')", "Delete", id="models_delete"),
         Binding("t", "ask('tune')", "Tune", id="models_tune"),
         Binding("f", "ask('fit')", "Fit", id="models_fit"),
+        Binding("c", "ask('compare')", "Compare models on your commits", id="models_compare"),
+        Binding("r", "ask('results')", "Open its attempts at your commits", id="models_results"),
     ]
 
     class Asked(Message):

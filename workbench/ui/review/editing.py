@@ -10,11 +10,11 @@ from workbench.ui import dialogs, editor
 from workbench.workspace import textfile
 
 
-async def edited(app: App[None], proposal: Proposal, in_place: bool) -> Proposal | None:
+async def edited(app: App[None], proposal: Proposal, in_place: bool, line: int) -> Proposal | None:
     """None if it stays as it is."""
     if isinstance(proposal, Edit):
         name, text = PurePosixPath(proposal.path).name, textfile.plain(proposal.after)
-        if (new := await _changed(app, name, text, in_place)) is not None:
+        if (new := await _changed(app, name, text, in_place, line)) is not None:
             return replace(proposal, after=textfile.styled_like(proposal.after, new), warnings=())
     elif isinstance(proposal, Command):
         new = await _changed(app, "command.sh", proposal.command, in_place)
@@ -27,9 +27,11 @@ async def edited(app: App[None], proposal: Proposal, in_place: bool) -> Proposal
     return None
 
 
-async def _changed(app: App[None], name: str, text: str, in_place: bool) -> str | None:
+async def _changed(
+    app: App[None], name: str, text: str, in_place: bool, line: int = 1
+) -> str | None:
     if editor.configured() and not in_place:
-        new = editor.edit(app, text, name)
+        new = editor.edit(app, text, name, line)
     else:
-        new = await dialogs.show(app, dialogs.EditText(name, text))
+        new = await dialogs.show(app, dialogs.EditText(name, text, line))
     return None if new == text else new

@@ -27,8 +27,8 @@ class Findings(Dialog[list["Finding"]]):
     """Its answer is the findings to be fixed."""
 
     BINDINGS = [
-        Binding("n", "step(1)", "Next finding", id="findings_next", priority=True),
-        Binding("p", "step(-1)", "Previous finding", id="findings_previous"),
+        Binding("j,tab", "step(1)", "Next finding", id="findings_next", priority=True),
+        Binding("k,p", "step(-1)", "Previous finding", id="findings_previous"),
         Binding("f", "fix(False)", "Have this finding fixed", id="findings_fix"),
         Binding("F,shift+f", "fix(True)", "Have all findings fixed", id="findings_fix_all"),
         Binding("ctrl+t", "test", "Test it, or show the output", id="findings_test", priority=True),
@@ -118,7 +118,7 @@ class Findings(Dialog[list["Finding"]]):
                 is_here = finding.path == section.path
                 if not is_here and not (is_first and finding.path not in paths):
                     continue
-                text = f"{self._number(finding, findings)}{finding.message}"
+                text = f"{self._number(finding, findings)}{finding.rated}"
                 if display and is_here and finding.line in shown:
                     display.findings.setdefault(finding.line - 1, []).append(text)
                 else:

@@ -44,7 +44,7 @@ class ReviewPanel(Vertical):
         Binding("question_mark,ctrl+g", "question", "Ask the model about this", id="review_ask"),
         Binding("number_sign,ctrl+d", "comment", "Comment on a line or hunk", id="review_comment"),
         Binding("full_stop", "more", "List all that can be done here", id="review_more"),
-        Binding("ctrl+t", "try", "Test it sealed, or show the output", id="review_try"),
+        Binding("ctrl+t", "try", "Test it in the sandbox, or show the output", id="review_try"),
         Binding("tilde", "no_trials", "Never offer to test here", id="review_no_trials"),
         Binding("minus", "trim", "Drop the hunks that a fix does not need", id="review_trim"),
         Binding("asterisk", "want_test", "Ask for a test of unrun lines", id="review_want_test"),
@@ -108,6 +108,7 @@ class ReviewPanel(Vertical):
         self._session, self._together = session, review.together
         again = review.call_id in self._sheets and review.call_id not in self._open
         offered = {review.call_id: review.proposal, **dict(review.later)}
+        shown_before = self._sheets.get(review.call_id)
         if review.call_id not in self._sheets:
             self._sheets = {}
         self._sheets = {c: s for c, s in self._sheets.items() if c in offered or s.decision}
@@ -125,7 +126,7 @@ class ReviewPanel(Vertical):
             if not sheet.decision:
                 self._answered = asyncio.get_running_loop().create_future()
                 self._draw(sheet)
-                self.guard.arm()
+                self.guard.arm(is_new=sheet is not shown_before)
                 self._around.review_opened()
                 if isinstance(review.proposal, Write) and not review.together:
                     self._around.spawn(self._offer_trials(), self, "answer")
@@ -135,7 +136,7 @@ class ReviewPanel(Vertical):
             self.workers.cancel_group(self, "answer")
             self._state.offer = self._state.offer if self._open else ""
             self.remove_class("discussed")
-            self.guard.disarm()
+            self.guard.disarm(has_more=bool(self._open))
             self._around.review_closed()
         assert sheet.decision
         return sheet.decision
@@ -206,21 +207,25 @@ class ReviewPanel(Vertical):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """A file of the set that has gone back to the loop can only be looked at."""
         looks_or_is_for_all = action in ("file", "more", "try", "approve_rest", "send_back")
-        return self.waiting and (looks_or_is_for_all or self._sheet in self._open_sheets)
+        # While one file of a set is applied, a yes to the next must not be lost.
+        is_between = action == "approve" and self.display and self._sheet in self._undecided
+        return is_between or (
+            self.waiting and (looks_or_is_for_all or self._sheet in self._open_sheets)
+        )
 
     def _advance(self) -> None:
         """Wake the loop if its proposal has an answer, or else show the next that has none."""
-        if not self._answered or not self.waiting:
+        if not self._answered or not self._open:
             return
         decision, sheets = self._sheet.decision, self._open_sheets
         if self._together and decision and not decision.approved and not decision.edited:
             for sheet in sheets:  # A no to one file of a draft is a no to all.
                 sheet.decision = decision
-        if sheets[0].decision:
-            self._answered.set_result(None)
-        else:
+        if self._undecided:
             at = sheets.index(self._sheet) if self._sheet in sheets else 0
             self._draw(next(sheet for sheet in sheets[at:] + sheets if not sheet.decision))
+        if sheets[0].decision and self.waiting:
+            self._answered.set_result(None)
 
     def action_approve(self) -> None:
         for sheet in self._undecided if self._lands_with_a_yes else [self._sheet]:
@@ -361,7 +366,10 @@ class ReviewPanel(Vertical):
         self._around.spawn(self._allow(self._sheet), self, "answer")
 
     async def _edit(self, sheet: Sheet, in_place: bool) -> None:
-        if edited := await editing.edited(self.app, sheet.outcome(), in_place):
+        display, hunk = sheet.display, self.view.hunk
+        at = hunk[1] if hunk and hunk[0] is display else 0
+        line = display.diff.hunks[at].new.start + 1 if display and display.diff.hunks else 1
+        if edited := await editing.edited(self.app, sheet.outcome(), in_place, line):
             await sheet.show(edited)
             self._try_again()
 

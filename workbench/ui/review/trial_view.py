@@ -15,14 +15,14 @@ from workbench.ui.review.sheet import Sheet
 from workbench.ui.widgets import blocks, verdicts
 from workbench.ui.widgets.blocks import Plain
 from workbench.ui.widgets.diff_blocks import DiffDisplay
-from workbench.ui.widgets.diff_view import Part, parts_of
+from workbench.ui.widgets.diff_view import Part, parts_of_all
 from workbench.ui.widgets.pages import Block
 
 if TYPE_CHECKING:
     from workbench.session.reviewing import Reviewing
 
 _ABOUT = (
-    "From now on in this project, each change is tried while you read it: this command and the "
+    "From now on in this project, each change is tested while you read it: this command and the "
     "project's checkers run on it in a sandbox, with no network and no sight of your keys. Leave "
     "it empty for the checkers alone. /trial turns that off."
 )
@@ -61,9 +61,7 @@ class TrialState:
 
 async def turn_on(app: App[None], review: "Reviewing") -> bool:
     await review.require_sandbox()
-    dialog = dialogs.Ask(
-        "Try each change with this test command?", await review.test_command(), _ABOUT
-    )
+    dialog = dialogs.Ask("Test each change with this command?", await review.test_command(), _ABOUT)
     if (command := await dialogs.show(app, dialog)) is not None:
         await review.choose_trials(True, command.strip())
     return command is not None
@@ -97,9 +95,7 @@ async def preview(app: App[None], review: "Reviewing", command: str) -> None:
     found = await review.preview(command)
 
     def parts() -> list[Part]:
-        whole: list[Part] = [*blocks.plain(found.output, exact=True)]
-        for change in found.changes:
-            whole += [*blocks.heading(render.heading(change)), *parts_of(change)]
+        whole = [*blocks.plain(found.output, exact=True), *parts_of_all(found.changes)]
         return whole if found.changes else [*whole, *blocks.heading("It would change no file.")]
 
     viewer.show(parts)

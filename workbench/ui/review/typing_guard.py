@@ -25,6 +25,7 @@ _RHYTHM_KEYS = 30
 _LONGEST_BURST = 4  # letters that a quick hand may roll off at once
 _LEAST_GAP_SECONDS = 0.06  # A shorter one may be only the screen's own delay.
 _LATE_SECONDS = 0.05
+_DELIBERATE_SECONDS = 0.1
 _PROMPT_KEYS = ("enter", "backspace", "delete", "ctrl+j", "ctrl+w", "ctrl+u", "ctrl+c")
 
 
@@ -36,6 +37,7 @@ class TypingGuard:
         self._held: tuple[str, Timer] | None = None  # with the key's name
         self._run = ""  # the latest keys that came in quick succession, as text
         self._has_taken_focus = False
+        self._has_moved = False  # through the diff, so the user is working in the review
         self._gaps: deque[float] = deque(maxlen=_RHYTHM_KEYS)  # between the letters of messages
         self._reason_due = 0.0  # the time by which all of a program's reason would have come
         self.answering = False  # The last key went to a review, so the user is not typing.
@@ -45,17 +47,29 @@ class TypingGuard:
         return time.monotonic() - max(self._typed_at, self._shown_at)
 
     def typed(self) -> None:
-        self._typed_at, self.answering = time.monotonic(), False
+        self._typed_at, self.answering, self._has_moved = time.monotonic(), False, False
 
-    def arm(self) -> None:
-        self._shown_at, self._has_taken_focus = time.monotonic(), False
+    def arm(self, is_new: bool) -> None:
+        """The later files of a set are not new, since they were on the screen with the first."""
+        self._has_taken_focus = False
+        if is_new:
+            self._shown_at = time.monotonic()
+            self._drop_held()
         self._timer = self._view.set_interval(0.05, self._take_focus)
 
-    def disarm(self) -> None:
+    def disarm(self, has_more: bool) -> None:
         if self._timer:
             self._timer.stop()
         self._reason_due = 0.0
-        self._release()
+        if not has_more:
+            self._drop_held()
+
+    def _drop_held(self) -> None:
+        if key := self._release():
+            self._say_held_back(key)
+
+    def _say_held_back(self, key: str) -> None:
+        self._around.flash(f"{key} was held back: it came before there was time to read.")
 
     def _take_focus(self) -> None:
         now = time.monotonic()
@@ -97,6 +111,7 @@ class TypingGuard:
             await self._printable(event.key, event.character)
             return True
         if self._is_too_soon and event.key not in ("escape", "ctrl+q"):
+            self._say_held_back(event.key)
             return True
         self.answering = True
         return await self._run_binding(event.key)
@@ -118,8 +133,19 @@ class TypingGuard:
         if isinstance(event, events.Paste):
             return bool(self._around.prompt.text) or not self._holds_reject
         if event.is_printable:
-            return True
+            return not self._follows_as_a_key(event)
         return event.key in (_PROMPT_KEYS if self._around.prompt.text else ("backspace", "ctrl+j"))
+
+    def _follows_as_a_key(self, event: events.Key) -> bool:
+        """No sentence starts with `yy` or `y]`. A key that repeats while held down is too quick."""
+        if not self._held or self._around.prompt.text:
+            return False
+        first, second = self._action_of(self._held[0]), self._action_of(event.key)
+        is_deliberate = event.time - self._pressed_at >= _DELIBERATE_SECONDS
+        if first == second:
+            return first == "review_approve" and is_deliberate
+        is_a_sign = not self._run[-1:].isalpha()
+        return second.startswith("diff_") or bool(second and is_a_sign and is_deliberate)
 
     def _action_of(self, key: str) -> str:
         bound = self._view.app.screen.active_bindings.get(key)
@@ -161,10 +187,13 @@ class TypingGuard:
             return
         self._run += letter
         if name.startswith("diff_"):  # These only move the view, so they need not wait.
+            self._has_moved = True
             await self._run_binding(key)
-        elif (
-            not self._is_too_soon and len(self._run) <= 2
-        ):  # A key held down must not wait for ever.
+        elif name == "review_drop" and self._has_moved:  # It shows, and a second press undoes it.
+            await self._run_binding(key)
+        elif self._is_too_soon:
+            self._say_held_back(letter)
+        elif not self._held or not self._run.endswith(letter * 3):  # It may be held down.
             self._hold(key, self._hold_seconds)
 
     def _hold(self, key: str, seconds: float) -> None:

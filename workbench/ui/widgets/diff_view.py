@@ -20,16 +20,23 @@ def parts_of(proposal: Proposal, context: int = diffs.CONTEXT) -> list[Part]:
         return [DiffDisplay(proposal.path, diff, context=context).prepare()]
     if isinstance(proposal, Commit):
         subject, _, body = proposal.message.partition("\n")
-        files = (f"{verb:<7}{render.name(path)}" for path, verb in proposal.files.items())
+        files, shown = render.committed_files(proposal), list[Part]()
+        for path, text in proposal.diffs.items():
+            shown += [*blocks.heading(render.name(path)), *blocks.code(text, "diff")]
         return [
             blocks.Plain(subject, "bold", " "),
             *(blocks.plain(body, sign=" ") if body else []),
             *blocks.plain("\n".join(["", *files]), "muted", " ", exact=True),
+            *shown,
         ]
     text = render.body(proposal)
     if isinstance(proposal, Move | Removal):
         return [*blocks.plain(text or "(an empty folder)", exact=True)]
     return [*blocks.code(text, "sh" if isinstance(proposal, Command) else "")]
+
+
+def parts_of_all(changes: list[Proposal]) -> list[Part]:
+    return [p for one in changes for p in (*blocks.heading(render.heading(one)), *parts_of(one))]
 
 
 class DiffView(Pages):

@@ -81,8 +81,13 @@ class Pages(Widget, can_focus=True):
         self.blocks, self.top, self.following = list(blocks), (0, 0), self.follows
         self.paint()
 
+    def folds_when_empty(self) -> None:
+        self.add_class("folding", "empty")
+
     def changed(self, block: Block | None = None) -> None:
         """Paint soon. Painting is most of the cost of a stream, so it is done at a fixed rate."""
+        if self.has_class("folding") and self.has_class("empty") == bool(self.blocks):
+            self.set_class(not self.blocks, "empty")
         if block:
             block.drawn = None
         if not self._frame_due:

@@ -14,7 +14,7 @@ LOOKS = {
 }
 
 
-def lines(trial: Trial | Trying, evidence: Evidence | None = None) -> list[Block]:
+def lines(trial: Trial | Trying, evidence: Evidence | None = None, about: str = "") -> list[Block]:
     """Evidence that raises a doubt has a line of its own, so that it is never green."""
     if isinstance(trial, Trying):
         return [Plain(trial.summary, "primary", "▶ ")]
@@ -23,4 +23,5 @@ def lines(trial: Trial | Trying, evidence: Evidence | None = None) -> list[Block
         below.append(Plain(evidence.summary, "warning", "○ " if evidence.unrun else "◇ "))
     elif evidence and evidence.summary and trial.ok:
         text += f" · {evidence.summary}"
+    text += f" (for {about})" * bool(about)
     return [Plain(text, *LOOKS[trial.verdict or ("holds" if trial.ok else "broken")]), *below]
