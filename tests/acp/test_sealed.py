@@ -10,8 +10,8 @@ async def test_a_request_comes_with_its_trial(editor, project, server):
     editor.answers = ["reject"]
     await editor.start("--trial", "--test", UNITTEST)
     await editor.say("Go.")
-    assert editor.shown(0)[1].startswith("Trial failed")
-    assert editor.shown(1)[1].startswith("Trial passed")
+    assert editor.shown(0)[1].startswith("It does not pass")
+    assert editor.shown(1)[1].startswith("It passes")
     assert project["calc.py"] == FIXED
 
 

@@ -14,11 +14,11 @@ SQUEEZE = {"squeeze": Formatter("test -n {file} && tr -s ' '", ["*.txt"])}
 
 
 async def test_the_formatted_text_is_reviewed_and_the_model_hears(agent, server, project):
-    project["a $(b).txt"] = "one two\r\n"
-    server.play(edit("a $(b).txt", "two", "two   three") + edit("a $(b).txt", "o   t", "o   x t"))
+    project[name := "a $(b).txt"] = "one two\r\n"
+    server.play(edit(name, "one two", "one   three") + edit(name, "one   three", "one   x three"))
     await agent.do(formatters=SQUEEZE)
-    assert agent.reviews[-1].proposal.after == project["a $(b).txt"] == "one two x three\r\n"
-    assert "+one two x three" in agent.results[1].output
+    assert agent.reviews[-1].proposal.after == project[name] == "one x three\r\n"
+    assert "one x three" in agent.results[1].output
 
 
 async def test_a_file_that_was_not_clean_is_left_as_written(agent, server, project):

@@ -7,6 +7,7 @@ import pytest
 from tests.calls import call, command, read, write
 from workbench.review.permissions import Decision
 from workbench.workspace import search
+from workbench.review.proposals import OutsideRead
 from workbench.workspace.paths import Workspace
 from workbench.workspace.tree import Walk
 
@@ -23,8 +24,10 @@ async def test_no_tool_reaches_outside_or_into_git(agent, server, project, tmp_p
     (project.root / "dangling").symlink_to(out / "new")
     before, path = project.state(), path.format(out=out)
     server.play(write(path, "1\n"), read(path), call("move_file", path="mine", to=path))
+    agent.answers = [Decision(False)]
     await agent.do()
-    assert agent.states == ["failed"] * 3
+    assert "done" not in agent.states and "private" not in server.sent()
+    assert all(isinstance(review.proposal, OutsideRead) for review in agent.reviews)
     assert project.state() == before and [p.read_text() for p in out.iterdir()] == ["private"]
 
 

@@ -40,7 +40,7 @@ def test_each_task_is_listed(store):
 
 def test_a_newer_format_is_refused_and_left_alone(store):
     file = store.folder / "queue.json"
-    file.write_text(newer := json.dumps(json.loads(file.read_bytes()) | {"version": 2}))
+    file.write_text(newer := json.dumps(json.loads(file.read_bytes()) | {"version": 3}))
     with pytest.raises(Problem, match="newer Workbench"):
         store.add("Another.")
     assert file.read_text() == newer

@@ -98,7 +98,7 @@ async def test_a_new_file_in_a_moved_ones_place_is_shown(agent, project, git):
 )
 async def test_an_answer_is_read_as_far_as_it_goes(agent, server, project, git, answer, places):
     project["kiln.txt"] = "1200\n"
-    server.play(answer)
+    server.play(answer, answer)
     made = await review(agent)
     assert ([(f.path, f.line) for f in made.findings] if made.is_whole else None) == places
 

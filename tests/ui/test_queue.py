@@ -24,12 +24,8 @@ async def test_tasks_are_queued_answered_landed_and_undone(screen, server, proje
         await app.press("down", "enter")
         await app.review("return a + b")
         await app.press("y")
-        await app.shows("Task 2 has landed")
-        await app.shows("Landed 1 file: calc.py")
+        await app.shows("landed    Fix calc.py")
         assert project["calc.py"] == FIXED
-
-        await app.send("/queue")
-        await app.shows("Asks:")
         await app.press("enter")
         await app.shows("Reply to task 1")
         await app.press(*"teal", "enter")

@@ -81,7 +81,7 @@ async def test_an_edit_in_place_keeps_the_line_ends(screen, server, project):
         await user.review("edited")
         await user.press("y")
         await user.shows("Done.")
-    assert project["a.txt"] == "\ufeffmy one\r\nthree\r\n"
+    assert project["a.txt"] == "\ufeffone\r\nmy three\r\n"
 
 
 async def test_a_set_is_stepped_through_and_one_rejection_keeps_the_rest(screen, server, project):

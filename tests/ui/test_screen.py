@@ -55,7 +55,7 @@ async def test_selecting_a_call_shows_all_of_it(screen, server, project):
         await user.send("Go.")
         await user.shows("Done.")
         await user.press("f3")
-        await user.click("read_file")
+        await user.click("Read a.txt")
         await user.press("enter")
         await user.shows("the last line")
 
@@ -69,7 +69,7 @@ async def test_the_history_crosses_to_another_model_and_dialect(screen, server, 
         await user.send("Go.")
         await user.shows("Done.")
         await user.click("other:latest")
-        await user.shows("Now other:latest, in the native dialect")
+        await user.shows("Now other:latest, with native calls")
         assert "embedder" not in user.text
         await user.send("More.")
         await until(lambda: len(server.chats) == 3)
@@ -194,7 +194,7 @@ async def test_resume_restores_chat_calls_and_files(screen, server):
         await user.press("enter")
         await user.shows("Remember me.")
         await user.shows("A a.txt")
-        await user.shows("✓ write_to_file")
+        await user.shows("✓ Write a.txt")
 
 
 async def test_commit_proposes_only_the_files_of_the_task(screen, server, project, git):
@@ -211,12 +211,12 @@ async def test_commit_proposes_only_the_files_of_the_task(screen, server, projec
 
 async def test_a_finding_becomes_a_task_with_one_key(screen, server, project, git):
     project["kiln.txt"], project["glaze.txt"] = "1200\n", "lead\n"
-    server.play("glaze.txt:1: Poisonous.\nkiln.txt:1: Too [b]hot[/b].")
+    server.play(*["glaze.txt:1: Poisonous.\nkiln.txt:1: Too [b]hot[/b]."] * 2)
     async with screen(size=(80, 24)) as user:
         await user.send("/review")
         await user.shows("fix all 2")
         assert "Too [b]hot[/b]." in user.text.split("+ 1200")[1].split("\n")[1]
-        await user.press("n", "f")
+        await user.press("j", "f")
         await user.shows("Done.")
     assert "kiln.txt:1: Too [b]hot[/b].\n> 1200" in server.sent()
     assert "Poisonous" not in server.sent()
@@ -240,7 +240,7 @@ async def test_a_markdown_file_adds_a_command_and_a_typo_names_the_nearest(scree
         ("/inspect", "{{ .Prompt }}"),
         ("/export", "Saved the conversation"),
         ("/plan", "plan mode"),
-        ("/dialect source", "in the source dialect"),
+        ("/dialect source", "with source calls"),
         ("/compact", "ummar"),
         ("/rewind", "Go back to before"),
         ("/jobs", "No command is in the background"),

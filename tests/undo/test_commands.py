@@ -173,7 +173,7 @@ def test_redo_gives_back_one_file_and_then_the_rest(server, project, cli):
     cli("run", "Go.", "--approve", "all")
     after = project.state()
     assert cli("undo").stdout == "Restored 2 files: a, d/b c\nRemoved 1 file: made\n"
-    assert cli("redo", "./d/b c").stdout == "Restored 1 file: d/b c\n"
+    assert cli("redo", "./d/b c").stdout == "Redid 1 file: d/b c\n"
     assert (project["a"], project["d/b c"]) == ("old\n", "new\n")
     refused = cli("redo", "d/b c")
     assert refused.returncode == 1 and "did not take back d/b c" in refused.stderr

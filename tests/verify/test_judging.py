@@ -35,7 +35,7 @@ VERDICTS = {
     "a fix that brings its test": (
         RED | {"test_calc.py": cases(SIGN)},
         GREEN,
-        "fixed: fixes test_sum",
+        "fixed: passes the new test_sum, which fails without it",
     ),
     "a fix of a module that did not load": (
         GREEN | {"calc.py": "import missing\n" + GOOD},

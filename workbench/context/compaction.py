@@ -143,8 +143,8 @@ async def _summarise(
     history = context.history
     old, rest = history.entries[:cut], history.entries[cut:]
     emit(Waiting("summarising the conversation"))
-    # As they stand, the server has them in its cache.
-    fits = _size(context, old, history.dropped) <= context.room
+    # As they stand, the server has them in its cache. A summary needs less room than a reply.
+    fits = _size(context, old, history.dropped) <= (context.room + context.model.window) / 2
     unsent = history.dropped if fits else history.dropped | set(_bulk(old))
     text = await summary.write(context, ask, old, unsent, focus)
     used = _size(context, [Nudge("", text), *rest], history.dropped)

@@ -81,9 +81,8 @@ class Queueing:
                 return await self.command("stop" if self._queue.runner.busy else "run")
             if action == "all":
                 return await self._land_the_green()
-            if not row:
+            if not row or not await self._act(action, row):
                 return None
-            await self._act(action, row)
             handled.add(row.name.partition(".")[0])
             rows = await self._queue.rows()
             waiting = [
@@ -111,13 +110,14 @@ class Queueing:
                 return row
         raise Problem(f"There is no task {one_line(name, 40)}. /queue lists them.")
 
-    async def _act(self, action: str, row: Row) -> None:
-        """To "open" a row is to do what it most likely needs."""
+    async def _act(self, action: str, row: Row) -> bool:
+        """To "open" a row is to do what it most likely needs. False if the chat has news."""
         if action == "undo" or (action == "open" and row.has_landed):
             await self._undo(row)
-        elif row.has_landed:
+            return False
+        if row.has_landed:
             raise Problem(f"Task {row.name} has landed already.")
-        elif action == "drop":
+        if action == "drop":
             question = f"Drop task {row.name} and its draft? {one_line(row.title)}"
             if await dialogs.confirm(self._app, question, "Yes, drop it"):
                 await self._queue.drop(row.name)
@@ -127,6 +127,8 @@ class Queueing:
         else:
             reviewed = await self._controls.follow(self._queue.review(row.name, action == "commit"))
             self._say(reviewed.note + (self._next_step if reviewed.sent_back else ""))
+            return reviewed.landed
+        return True
 
     async def _undo(self, row: Row) -> None:
         if row.status == "undone":

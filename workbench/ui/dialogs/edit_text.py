@@ -34,7 +34,8 @@ class EditText(Dialog[str]):
         self._buttons.offer(
             self._box, [("dialog_keep", "keep and review"), ("dialog_close", "cancel")]
         )
-        self.call_after_refresh(self._box.move_cursor, (self._line - 1, 0), center=True)
+        self._box.move_cursor((self._line - 1, 0))
+        self.call_after_refresh(self._box.scroll_cursor_visible, center=True)
         # The widget also breaks lines at form feeds and the like.
         if self._loaded != self._original:
             self.notify(

@@ -49,7 +49,7 @@ class QueueInbox(Dialog[tuple[str, "Row | None"]]):
     """Answers with an action, and the row that it is for."""
 
     AUTO_FOCUS = "Listing"
-    HINT = "Enter opens · c commits · a lands all green · r runs · n sends back · d drops"
+    HINT = "Enter open · c commit · a land all green · r run · n send back · d drop"
     BINDINGS = [
         Binding("r", "pick('run')", "Run or stop the queue", id="queue_run"),
         Binding("c", "pick('commit')", "Open a task, to land it as a commit", id="queue_commit"),
