@@ -6,8 +6,8 @@ import pytest
 
 from tests.calls import call, command, read, write
 from workbench.review.permissions import Decision
-from workbench.workspace import search
 from workbench.review.proposals import OutsideRead
+from workbench.workspace import search
 from workbench.workspace.paths import Workspace
 from workbench.workspace.tree import Walk
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.calls import read, write
 from tests.sealing import BROKEN, FIXED, UNITTEST, lay_out, needs_a_seal
 from tests.stand_in import MODEL
 from workbench.problem import Problem
@@ -127,3 +128,12 @@ async def test_a_branch_gets_its_verdict_without_a_checkout(agent, server, proje
     made = await review(agent, "mended")
     assert made.trial.fixed == ("test_sum",) and project["calc.py"] == BROKEN
     assert made.evidence.summary == "every changed line ran"
+
+
+async def test_the_reviewer_may_look_up_callers_but_not_write(agent, server, project, git):
+    project["kiln.txt"], project["old.txt"] = "1200\n", "old\n"
+    answer = {"path": "kiln.txt", "line": 1, "problem": "Too hot.", "severity": "high"}
+    server.play(read("old.txt") + write("new.txt", "x\n"), json.dumps({"findings": [answer]}))
+    made = await review(agent)
+    assert "1| old" in server.sent() and "new.txt" not in project and not agent.reviews
+    assert "kiln.txt:1: [high] Too hot." in made.report()

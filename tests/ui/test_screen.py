@@ -222,8 +222,11 @@ async def test_a_finding_becomes_a_task_with_one_key(screen, server, project, gi
     assert "Poisonous" not in server.sent()
 
 
-async def test_a_markdown_file_adds_a_command_and_a_typo_names_the_nearest(screen, server, project):
-    project[".workbench/commands/audit.md"] = "Audit $ARGUMENTS closely."
+@pytest.mark.parametrize("folder", [".workbench", ".claude"])
+async def test_a_markdown_file_adds_a_command_and_a_typo_names_the_nearest(
+    screen, server, project, folder
+):
+    project[f"{folder}/commands/audit.md"] = "Audit $ARGUMENTS closely."
     async with screen() as user:
         await user.send("/audit the kiln")
         await user.shows("Done.")
@@ -243,6 +246,9 @@ async def test_a_markdown_file_adds_a_command_and_a_typo_names_the_nearest(scree
         ("/dialect source", "with source calls"),
         ("/compact", "ummar"),
         ("/rewind", "Go back to before"),
+        ("/init", "AGENTS.md"),
+        ("/mcp", "No MCP server"),
+        ("/settings", "sandbox_processes"),
         ("/jobs", "No command is in the background"),
     ],
 )

@@ -1,5 +1,6 @@
 """A key answers a review only when it stands alone."""
 
+import asyncio
 import string
 import time
 
@@ -67,3 +68,25 @@ async def test_n_and_a_reason_reject(screen, server, project, proposed, how):
         await user.shows("Done.")
         assert not user.panes.prompt.text
     assert project["a.txt"] == LINES and "nuse" not in server.sent()
+
+
+async def test_keys_in_a_quick_row_all_count(screen, project, proposed):
+    async with screen() as user:
+        await user.send("Change @a.txt")
+        await user.review("2 hunks")
+        user.keys("]] y", gap=0.25, start=time.monotonic() - 0.75)
+        await user.shows("Done.")
+    new = [line for line in TWO_HUNKS.splitlines() if line not in LINES.splitlines()]
+    assert [line in project["a.txt"] for line in new] == [True, False]
+
+
+async def test_three_times_y_approves_three_files(screen, server, project):
+    server.play("".join(write(name, "1\n") for name in "abc"))
+    async with screen() as user:
+        await user.send("Go.")
+        await user.review("Create c")
+        for _ in "abc":
+            user.keys("y")
+            await asyncio.sleep(0.25)
+        await user.shows("Done.")
+    assert all(name in project for name in "abc")

@@ -75,7 +75,8 @@ def _layout(present: Collection[str], limit: int) -> str:
     counts = Counter(name.partition("/")[0] for name in present if "/" in name)
     folders = [f"{folder}/ {count}," for folder, count in counts.most_common() if folder[0] != "."]
     files = [f"{name}," for name in sorted(present) if "/" not in name and name[0] != "."]
-    shown = " ".join(within([*folders, *files], min(limit // 2, _LAYOUT_BYTES))).rstrip(",")
+    names = list(within([*folders, *files], min(limit // 2, _LAYOUT_BYTES)))
+    shown = " ".join(names + ["…"] * (0 < len(names) < len(folders) + len(files))).rstrip(",")
     return f"({len(present):,} files in all{': ' if shown else ''}{shown})"
 
 

@@ -85,7 +85,7 @@ class HistoryFit:
                     record.scores.append(score)
                     await self._save(under_way="")
                     left.remove((model, exercise))
-                    outcome = one_line(score.why_not, 100) or "solved"
+                    outcome = score.why_not.partition(":")[0] or "solved"
                     rest = f" {len(left)} left{await self._time(left)}." * bool(left)
                     self._tell(f"{status}: {outcome}, in {duration(score.seconds)}.{rest}")
                 yield score

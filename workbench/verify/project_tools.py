@@ -71,7 +71,9 @@ def _built_in(files: ProjectFiles, path: str) -> Iterator[tuple[str, str, Checke
         ]
 
     eslint = [f"eslint.config.{end}" for end in ("js", "mjs", "cjs", "ts", "mts", "cts")]
-    eslint += [f".eslintrc{end}" for end in ("", ".js", ".cjs", ".json", ".yml", ".yaml")]
+    eslintrc = [f".eslintrc{end}" for end in ("", ".js", ".cjs", ".json", ".yml", ".yaml")]
+    # Under the older settings ESLint passes over .mjs files, and often cannot parse one.
+    linted = [end for end in _TYPED + _SCRIPTS if end != "*.mjs" or homes(*eslint)]
     # Settings that only refer to others, as Vite's do, check nothing unless they are built.
     referring = homes("tsconfig.json", holding='"references"')
     known = [
@@ -87,7 +89,7 @@ def _built_in(files: ProjectFiles, path: str) -> Iterator[tuple[str, str, Checke
             "--build --force --pretty false" if referring else "--noEmit --pretty false",
             [*_TYPED, *_SCRIPTS, "*tsconfig*.json"],
         ),
-        (homes(*eslint), "eslint", "--format json {files}", _TYPED + _SCRIPTS),
+        (homes(*eslint, *eslintrc), "eslint", "--format json {files}", linted),
         (homes("go.mod"), "go", "vet ./...", ["*.go", "*go.mod"]),
         (
             homes("Cargo.toml", holding="[workspace") or homes("Cargo.toml"),
