@@ -8,6 +8,7 @@ import asyncio
 import os
 import subprocess
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -39,17 +40,26 @@ async def judge(root: Path, count: int, tally: Tally) -> None:
     seal = Seal(Workspace(root), Settings())
 
     async def note(kind: str, commit: str, changes: list[Change]) -> None:
-        verdict = await Verifier(seal, Settings()).verify(changes)
+        verifier, first = Verifier(seal, Settings()), list[float]()
+        await verifier.tests(command, [])  # as before a task's first request
+        began = time.monotonic()
+        verdict = await verifier.verify(
+            changes, lambda so_far: first.extend([time.monotonic()] * bool(so_far.so_far))
+        )
+        shares = [(moment - began) / suite for moment in (*first, time.monotonic())]
+        times = f"(suite {suite:.1f} s; first verdict {shares[0]:.2f}, whole {shares[-1]:.2f})"
         tally[kind, verdict.kind] += 1
-        print(root.name, commit[:8], kind, verdict.kind, verdict.summary[:140], flush=True)
+        print(root.name, commit[:8], kind, verdict.kind, times, verdict.summary[:140], flush=True)
 
     patterns = [f"*{suffix}" for suffix in SOURCES]
     for commit in git(root, "rev-list", "--no-merges", f"-{count}", "HEAD", *patterns).split():
         changes = branches.compare(root, f"{commit}~1..{commit}").changes
         git(root, "checkout", "-qf", commit)
         command = await Verifier(seal, Settings()).command(sealed=True)
+        began = time.monotonic()
         if not command or not passes(root, command):
             continue
+        suite = time.monotonic() - began
         code = [c for c in changes if c.path.endswith(SOURCES) and not is_test(c.path)]
         if code and any(is_test(c.path) for c in changes) and all(c.before for c in code):
             git(root, "checkout", "-q", f"{commit}~1", "--", *(c.path for c in code))

@@ -9,7 +9,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from . import edits, first_request, fixes, generated, new_files, outside
+from . import edits, fixes, new_files, outside
 from .agents import Agent
 from .checking import verify
 from .isolation import isolate, sandbox_fault
@@ -22,7 +22,7 @@ from .task import Task
 # The options that change a task's result, and so must not change within one results file.
 DECISIVE = (
     "model", "agent", "program", "dialect", "outside", "attempts", "no_test", "set_model",
-    "seconds", "context", "isolate", "generated",
+    "seconds", "context", "isolate",
 )  # fmt: skip
 
 
@@ -48,18 +48,6 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="PATH",
         help="instead of the short tasks: HumanEval's .jsonl(.gz), or Aider Polyglot's folder",
     )
-    add(
-        "--generated",
-        choices=generated.SETS,
-        help="instead of the short tasks: faults that are planted in published packages",
-    )
-    add(
-        "--first-request",
-        type=Path,
-        metavar="TOKENIZER",
-        help="with no model: does Workbench's first request hold the code of a generated task? "
-        "Its tokens are counted with this tokenizer.json",
-    )
     add("--replies", type=Path, metavar="DIR", help="record replies, and replay those of before")
     add("--only", nargs="+", default=[], metavar="NAME_OR_KIND", help="just these tasks")
     add("--attempts", type=int, metavar="N", help="Workbench's attempts; N times the time for all")
@@ -82,8 +70,6 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def gather(options: argparse.Namespace) -> list[Task]:
-    if options.generated:
-        return generated.load(options.generated)
     if options.outside:
         return outside.load(Path(options.outside), hide_tests=options.no_test)
     return [*new_files.TASKS, *edits.TASKS, *fixes.TASKS]
@@ -117,14 +103,8 @@ def main() -> int:
         isolate()
     if options.verify:
         return 0 if verify(tasks) else 1
-    if options.first_request:
-        if not options.generated:
-            parser.error("--first-request needs --generated")
-        program = locate(options.program or "workbench")
-        first_request.measure(tasks, program, options.first_request, options.keep)
-        return 0
     if not options.model:
-        parser.error("give --model, --first-request or --verify")
+        parser.error("give --model or --verify")
     if options.agent not in ("workbench", "aider") and "{prompt}" not in options.agent:
         parser.error("--agent takes workbench, aider, or a command that holds {prompt}")
     if options.agent == "aider" and not options.isolate:

@@ -20,13 +20,6 @@ def copy_files(source: Path, target: Path) -> None:
 
 
 def check(task: Task, folder: Path) -> tuple[bool, str]:
-    passed, output = _check(task, folder, restored=True)
-    if passed and task.checked_as_left:
-        return _check(task, folder, restored=False)
-    return passed, output
-
-
-def _check(task: Task, folder: Path, restored: bool) -> tuple[bool, str]:
     """Works on a copy, since checks compile programs and break code on purpose."""
     with TemporaryDirectory() as name:
         scratch, project = Path(name), Path(name, "work", task.folder)
@@ -34,8 +27,7 @@ def _check(task: Task, folder: Path, restored: bool) -> tuple[bool, str]:
             return False, "The project folder is gone.\n"
         copy_files(folder, project)
         try:
-            if restored:
-                task.restore(project)
+            task.restore(project)
         except OSError as error:
             return False, f"The tests cannot be put back: {error}\n"
         environment = clean_environment(scratch / "home") | {"PYTHONDONTWRITEBYTECODE": "1"}

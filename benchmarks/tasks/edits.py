@@ -199,7 +199,7 @@ TASKS = [
         kind="package",
         prompt="In toolz/itertoolz.py, make take raise ValueError when n is negative, with the "
         "message 'n must not be negative'.",
-        package="wheel:toolz==0.12.1",
+        package="toolz==0.12.1",
         named=["toolz/itertoolz.py"],
         check="""
             from toolz import take

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import dedent
 
-from .faults import Fault
 from .packages import fetched
 
 UNITTEST = "python3 -m unittest"
@@ -42,10 +41,7 @@ class Task:
     check: str
     """Python that runs in the finished folder, with the names of `probes` at hand."""
     check_seconds: float = 30
-    checked_as_left: bool = False
-    """The check must also pass before `protected` is put back."""
     solution: dict[str, Change]
-    fault: Fault | None = None
 
     @property
     def message(self) -> str:

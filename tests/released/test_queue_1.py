@@ -14,6 +14,7 @@ import pytest
 from tests.calls import finish, read, write
 from tests.sealing import FIXED, UNITTEST, lay_out, needs_a_seal
 from workbench.problem import Problem
+from workbench.session.queue_rows import rows_of
 from workbench.session.queue_store import QueueStore
 
 
@@ -27,14 +28,14 @@ def store(project):
 
 
 def test_each_task_is_listed(store):
-    assert [(row.name, row.status, row.size, row.last_words) for row in store.rows()] == [
+    assert [(row.name, row.status, row.size, row.last_words) for row in rows_of(store)] == [
         ("2", "question", "1 file +1 −0", "Which colour?"),
         ("3", "question", "", "Read .env?"),
         ("4", "fixed", "1 file +1 −1", "Fixed the sum."),
         ("4.1", "fixed", "1 file +2 −1", "Fixed the sum."),
         ("5", "waiting", "", ""),
     ]
-    assert store.rows()[-1].title == "Später: 日本語"
+    assert rows_of(store)[-1].title == "Später: 日本語"
     assert store.landing_of("1") and store.add("Another.").id == "6"
 
 

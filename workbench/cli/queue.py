@@ -8,6 +8,7 @@ from workbench import cli
 from workbench.cli import terminal
 from workbench.cli.options import launch_for_work, workspace_root
 from workbench.session.launch import Launch
+from workbench.session.queue_rows import rows_of
 from workbench.session.queue_store import Candidate, QueueStore
 from workbench.visible import one_line, table
 
@@ -38,7 +39,7 @@ def run(options: Namespace) -> int:
 
 
 def _list(store: QueueStore) -> None:
-    if not (rows := store.rows()):
+    if not (rows := rows_of(store)):
         terminal.say("The queue is empty. `workbench queue add TASK` adds to it.")
         return
     cells = [[row.name, row.status, row.size, row.time, one_line(row.title, 60)] for row in rows]

@@ -21,8 +21,9 @@ from workbench.sandbox.views import ScratchView
 from workbench.session import queued_draft
 from workbench.session.conversation import Conversation
 from workbench.session.launch import Launch
+from workbench.session.queue_rows import Row, rows_of
 from workbench.session.queue_runner import QueueRunner
-from workbench.session.queue_store import Candidate, QueuedTask, QueueStore, Row
+from workbench.session.queue_store import Candidate, QueuedTask, QueueStore
 from workbench.session.worker import Worker
 from workbench.threads import uninterrupted
 from workbench.undo.checkpoints import Checkpoints
@@ -79,7 +80,7 @@ class Queue:
         """The tasks, and then those that have landed."""
 
         def read() -> list[Row]:
-            rows, in_force = self._store.rows(), Checkpoints(self._launch.root).calls()
+            rows, in_force = rows_of(self._store), Checkpoints(self._launch.root).calls()
             for one in self._store.landings():
                 status = "landed" if in_force.get(one.call_id, True) else "undone"
                 rows.append(Row(one.id, status, one.task))

@@ -3,7 +3,7 @@
 import re
 
 from workbench.problem import Problem
-from workbench.session.queue_store import Row
+from workbench.session.queue_rows import Row
 from workbench.ui import dialogs
 from workbench.ui.commands.controls import Controls
 from workbench.ui.commands.going_back import GoingBack

@@ -19,7 +19,7 @@ from workbench.visible import one_line
 
 if TYPE_CHECKING:
     from workbench.session.queue import Queue
-    from workbench.session.queue_store import Row
+    from workbench.session.queue_rows import Row
 
 _REFRESH_SECONDS, _CURSOR_SECONDS = 0.5, 0.05
 _LOOKS = verdicts.LOOKS | {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from workbench.review import render
-from workbench.review.proposals import Command, Commit, Edit, Write
+from workbench.review.proposals import Command, Commit, Edit, Fetch, OutsideRead, Write
 from workbench.ui.review import rule_dialog
 from workbench.ui.review.sheet import Sheet
 from workbench.ui.review.trial_view import TrialState
@@ -29,7 +29,7 @@ def likely(sheet: Sheet, undecided: int, at_once: bool, state: TrialState) -> li
         (state.evidence and state.evidence.unneeded, "review_trim", "drop unneeded"),
         (state.lacks_a_test, "review_want_test", "ask for a test"),
         (isinstance(shown, Edit | Command | Commit), "review_edit", "edit"),
-        (isinstance(shown, Command), "review_allow", "allow…"),
+        (isinstance(shown, Command | Fetch | OutsideRead), "review_allow", "allow…"),
         (True, "review_more", "more"),
     ]
     return [(name, label) for applies, name, label in offered if applies]
