@@ -132,7 +132,8 @@ class Queue:
             try:
                 reviewed = await self.review(name, commit, by_rule)
             except Problem as problem:
-                reviewed = Reviewed(False, f"Task {name}: {problem}" if names[1:] else str(problem))
+                which = f"Task {name} did not land. " if names[1:] else ""
+                reviewed = Reviewed(False, f"{which}{problem}")
             tell(reviewed.note)
             if reviewed.was_stopped:
                 return False
