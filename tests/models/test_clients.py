@@ -71,6 +71,17 @@ async def test_lm_studios_window_is_that_of_the_loaded_model(agent, server, monk
     model = (await agent.open()).model
     assert (model.window, model.info.abilities) == (6144, ("completion", "vision"))
     assert [chat["max_tokens"] for chat in server.chats] == ([] if loaded else [1])
+    body = model.client.body(Request(MODEL, 6144, [], think=False, thinking_budget=0))
+    assert (body["reasoning_effort"], body["thinking_token_budget"]) == ("none", 0)
+
+
+async def test_a_server_that_names_no_window_is_told_how_long_a_reply_may_be(
+    agent, server, monkeypatch
+):
+    monkeypatch.setattr(Handler, "v1_models", lambda h, _: h.whole({"data": [{"id": MODEL}]}))
+    agent.url += "/v1"
+    await agent.do()
+    assert server.chats[0]["max_tokens"] > 512 and server.chats[0]["temperature"] > 0
 
 
 @pytest.mark.parametrize("path", ["", "/v1"])

@@ -17,6 +17,8 @@ from workbench.models.faults import problem_from
         ("hipMalloc failed", Fault.NO_MEMORY),
         ("the runner reported out-of-memory", Fault.NO_MEMORY),
         ("error loading model\n" * 100 + "allocation failed", Fault.NO_MEMORY),
+        ("failed to parse Glimmer call to read_file", Fault.CALL_PARSER),
+        ("empty function name", Fault.CALL_PARSER),
         ("GGML_ASSERT(memory != nullptr) failed", Fault.CRASHED),
     ],
     ids=lambda value: str(value)[:30],

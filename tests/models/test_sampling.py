@@ -1,6 +1,6 @@
 import pytest
 
-from tests.stand_in import MODEL, Installed, Reply
+from tests.stand_in import MODEL, Handler, Installed, Reply
 from workbench import events
 from workbench.models import profiles, sampling
 
@@ -125,3 +125,14 @@ async def test_mlx_is_not_asked_for_json_that_it_would_not_enforce(agent, server
     server.play(Reply(fault="EOF", status=500), "Done.")
     await agent.do()
     assert "format" not in server.chats[1] and "JSON object" not in server.sent()
+
+
+async def test_a_later_mlx_engine_gets_the_schema_and_is_asked_for_its_tensors(
+    agent, server, monkeypatch
+):
+    monkeypatch.setattr(Handler, "api_version", lambda h, _: h.whole({"version": "0.40.1"}))
+    install(server, "qwen3_5", details={"format": "safetensors"})
+    server.play(Reply(fault="incomplete GLM tool call", status=500), "Done.")
+    await agent.do()
+    assert "format" in server.chats[1]
+    assert any(body.get("verbose") for path, body, *_ in server.requests if path == "/api/show")
