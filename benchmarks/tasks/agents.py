@@ -54,15 +54,6 @@ class Agent:
             if done.returncode:
                 raise SystemExit(f"Workbench refused --set-model:\n{done.stdout}{done.stderr}")
 
-    def prepare_project(self, folder: Path, home: Path) -> None:
-        """aider maps only what git tracks, and needs its map for a task that names no file."""
-        if self.name == "aider":
-            for words in (["init"], ["add", ".", ":!node_modules"]):
-                git = ["git", *words]
-                subprocess.run(
-                    git, cwd=folder, env=clean_environment(home), check=True, capture_output=True
-                )
-
     def environment(self, host: str, home: Path) -> dict[str, str]:
         environment = clean_environment(home) | {
             "WORKBENCH_HOME": str(home / "workbench"),

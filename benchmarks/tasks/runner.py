@@ -57,8 +57,6 @@ def attempt(
     with TemporaryDirectory() as name:
         home, folder, log = Path(name, "home"), Path(name, "work", task.folder), Path(name, "log")
         task.lay_out(folder)
-        if task.fault:
-            agent.prepare_project(folder, home)
         with proxied(port, replies=replies) as proxy:
             agent.prepare(proxy.url, home, task.test)
             environment = agent.environment(proxy.url, home)

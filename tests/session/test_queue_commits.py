@@ -1,12 +1,19 @@
 """Tasks that build on each other, collide, and land as commits."""
 
+import pytest
+
 from tests.calls import edit, finish, read, write
-from tests.sealing import FIXED, lay_out, needs_a_seal
+from tests.sealing import FIXED, UNITTEST, lay_out, needs_a_seal
 from tests.session.test_queue import LINES, listed, worked
 from workbench.review.permissions import Decision
 
 pytestmark = needs_a_seal
 LAND_ALL = ("queue", "land", "all", "--approve", "writes", "--commit")
+
+
+@pytest.fixture(autouse=True)
+def quick_tests(home):
+    (home / "settings.toml").write_text(f"test_command = '{UNITTEST}'")
 
 
 def run(cli, *tasks):
