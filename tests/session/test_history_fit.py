@@ -64,6 +64,7 @@ def test_two_models_are_compared_with_a_kill_on_the_way(server, project, cli, hi
     shown = cli("fit", "other", "--show", history[0][:8]).stdout
     assert shown.index("3 * a") < shown.index("The real commit") < shown.index("2 * a")
     assert project.state() == before
+    assert "Name one commit" in cli("fit", "other", "--show", "").stderr
 
 
 def test_a_model_cannot_pass_by_rewriting_the_tests(server, cli, history):

@@ -12,10 +12,11 @@ from workbench.problem import Problem, UsageProblem
 from workbench.review import render
 from workbench.session import fit, scores
 from workbench.session.history_fit import HistoryFit
+from workbench.visible import listed
 
 
 def run(options: Namespace) -> int:
-    if options.show:
+    if options.show is not None:
         return _show(options)
     if not options.history and (options.test or options.json or options.again):
         raise UsageProblem("--test, --json and --again are for a comparison. Add --history N.")
@@ -60,6 +61,8 @@ def _show(options: Namespace) -> int:
     ]
     if not wanted:
         raise Problem(f"No attempt at {options.show} is stored. Make some with --history N.")
+    if len({score.commit for score in wanted}) > 1:
+        raise UsageProblem(f"Name one commit: {listed(score.commit[:8] for score in wanted)}.")
     real = record.exercise(wanted[0].commit)
     sides = [(f"{s.model}: {s.why_not or 'solved'}", s.changes) for s in wanted]
     for title, changes in [*sides, (f"The real commit: {real.message}", real.solution)]:

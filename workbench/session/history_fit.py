@@ -194,7 +194,10 @@ class HistoryFit:
             code = [change for change in made if not is_test(change.path)]
             hidden = [c for c in await self._changes_of(exercise.commit) if is_test(c.path)]
             run = await conversation.job.verifier.tests(exercise.command, [*code, *hidden])
+            last_prompt = conversation.job.context.used()
         replies = [event for event in events if isinstance(event, Reply)]
+        # A server counts only at the end of a reply, so the prompt of a stopped one is estimated.
+        read = sum((r.prompt_tokens or last_prompt) - (r.cached_tokens or 0) for r in replies)
         failure = _failure(run, exercise.must_pass)
         return Score(
             model.info.name,
@@ -203,7 +206,7 @@ class HistoryFit:
             failure
             and encodable(_why_not(attempt, code, failure, self._settings.queue_minutes * 60)),
             round(attempt.seconds, 1),
-            sum(reply.prompt_tokens - (reply.cached_tokens or 0) for reply in replies),
+            read,
             sum(reply.reply_tokens for reply in replies),
             await asyncio.to_thread(queued_draft.shown, made, Workspace(self._scratch)),
         )
