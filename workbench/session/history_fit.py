@@ -195,7 +195,7 @@ class HistoryFit:
             hidden = [c for c in await self._changes_of(exercise.commit) if is_test(c.path)]
             run = await conversation.job.verifier.tests(exercise.command, [*code, *hidden])
             last_prompt = conversation.job.context.used()
-        replies = [event for event in events if isinstance(event, Reply)]
+        replies = [e for e in events if isinstance(e, Reply) and not e.from_code_blocks]
         # A server counts only at the end of a reply, so the prompt of a stopped one is estimated.
         read = sum((r.prompt_tokens or last_prompt) - (r.cached_tokens or 0) for r in replies)
         failure = _failure(run, exercise.must_pass)
