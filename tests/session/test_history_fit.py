@@ -15,6 +15,7 @@ from workbench.session import scores
 
 pytestmark = needs_a_seal
 FIT = ("fit", MODEL, "--history", "3", "--test", UNITTEST)
+EVERY_OBJECT = "git cat-file --batch-all-objects --batch | grep -a -e def -e return"
 DOUBLE = "\n\ndef double(a):\n    return 2 * a\n"
 
 
@@ -50,9 +51,11 @@ def test_two_models_are_compared_with_a_kill_on_the_way(server, project, cli, hi
             process.kill()
     assert "test_sign" in server.sent(2) and "Offer double(a)" in server.sent(0)
     assert not any(seen in server.sent(2) for seen in ("test_twice", "Make add add", "2 * a\n+"))
-    server.play(read("calc.py"), write("calc.py", FIXED) + finish())
+    server.play(read("calc.py") + command(EVERY_OBJECT), write("calc.py", FIXED) + finish())
     server.play(read("calc.py"), write("calc.py", FIXED + DOUBLE.replace("2 *", "3 *")) + finish())
     done = cli(*words, "--json")
+    assert "def neg" in server.last_said(5).partition("[execute_command")[2]
+    assert "a + b" not in server.last_said(5)
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(line["model"], line["commit"], line["passed"]) for line in lines] == [
         (model, commit, model == MODEL) for model in server.models for commit in history

@@ -62,7 +62,7 @@ def _show(options: Namespace) -> int:
     if not wanted:
         raise Problem(f"No attempt at {options.show} is stored. Make some with --history N.")
     if len({score.commit for score in wanted}) > 1:
-        raise UsageProblem(f"Name one commit: {listed(score.commit[:8] for score in wanted)}.")
+        raise UsageProblem(f"Name one commit: {listed([score.commit[:8] for score in wanted])}.")
     real = record.exercise(wanted[0].commit)
     sides = [(f"{s.model}: {s.why_not or 'solved'}", s.changes) for s in wanted]
     for title, changes in [*sides, (f"The real commit: {real.message}", real.solution)]:

@@ -7,6 +7,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from copy import copy
 from dataclasses import replace
 from io import FileIO
 from pathlib import Path
@@ -179,17 +180,20 @@ class HistoryFit:
             task = mentions.confined(exercise.message) or "(The commit has no message.)"
             await asyncio.to_thread(lambda: QueueStore(self._scratch).add(task))
             await self._save(under_way=name)
-        config = msgspec.structs.replace(self._launch.config, folders=[], tests_must_pass=False)
+        lent = await asyncio.to_thread(past.borrowed_packages, self._scratch)
+        config = msgspec.structs.replace(self._launch.config, folders=lent, tests_must_pass=False)
         config.settings = msgspec.structs.replace(self._settings, mcp_servers={})
         launch = replace(self._launch, root=self._scratch, config=config, test=exercise.command)
         store, prefill = await asyncio.to_thread(QueueStore, self._scratch), Prefill(self._client)
         conversations = queued_draft.Conversations(launch, store, prefill, "ask")
-        runner = QueueRunner(launch, store, conversations, model, self._tell, lambda _: None)
+        # It is a copy, so that a move to another dialect lasts for this attempt alone.
+        runner = QueueRunner(launch, store, conversations, copy(model), self._tell, lambda _: None)
         runner.names_tasks = False
         await runner.run(1)
         ((task_done, _),) = await asyncio.to_thread(store.listing)
         attempt = task_done.best
         async with conversations.opened(task_done, attempt, lambda _: None, nobody) as conversation:
+            await conversation.switch_to(model)
             made, events = await conversation.drafts.changes(), conversation.timeline.history.events
             code = [change for change in made if not is_test(change.path)]
             hidden = [c for c in await self._changes_of(exercise.commit) if is_test(c.path)]
@@ -233,8 +237,10 @@ class HistoryFit:
         if os.path.lexists(self._scratch):
             remove_tree(storage.project_folder(self._scratch))
         remove_tree(self._scratch)
-        if not keeps_caches:
-            remove_tree(caches.folder_of(self._scratch))
+        cache = caches.folder_of(self._scratch)
+        # The sandbox's stand-in for .git only ever gains objects, which would show later commits.
+        for path in cache.glob("git-*") if keeps_caches else [cache]:
+            remove_tree(path)
 
 
 def _setup(model: ActiveModel) -> str:

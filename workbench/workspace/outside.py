@@ -18,7 +18,8 @@ def find(workspace: Workspace, written: str) -> Path | None:
     real = Path(
         os.path.realpath(workspace.root / (os.path.expanduser(written) if is_home else written))
     )
-    if real.is_relative_to(workspace.root) or not os.path.exists(real):
+    # A model that writes / means the top of the project, and the tool tells it so.
+    if real.is_relative_to(workspace.root) or real == real.parent or not os.path.exists(real):
         return None
     ours = (storage.config_folder().resolve(), storage.data_folder().resolve())
     if any(map(real.is_relative_to, ours)):

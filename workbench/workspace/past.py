@@ -54,6 +54,10 @@ def export(root: Path, commit: str, to: Path) -> None:
     _borrow_ignored(root, to)
 
 
+def borrowed_packages(copy: Path) -> list[str]:
+    return [str((copy / name).resolve()) for name in _PACKAGES if (copy / name).is_symlink()]
+
+
 def _borrow_ignored(root: Path, to: Path) -> None:
     """Packages are linked. Small files are copied, such as a version that a build wrote."""
     options = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
