@@ -1,10 +1,15 @@
 """Tasks that build on each other, collide, and land as commits."""
 
+import asyncio
+import threading
+
 import pytest
 
 from tests.calls import edit, finish, read, write
+from tests.conftest import until
 from tests.sealing import FIXED, UNITTEST, lay_out, needs_a_seal
 from tests.session.test_queue import LINES, listed, worked
+from tests.stand_in import Reply
 from workbench.review.permissions import Decision
 
 pytestmark = needs_a_seal
@@ -77,3 +82,47 @@ async def test_additions_at_one_place_are_warned_of_and_can_both_be_kept(agent, 
     assert project["log"] == LINES.replace("line 3\n", "line 3\none\ntwo\n")
     agent.answers = [Decision(False)]
     assert (await queue.review("3")).sent_back and "three" not in project["log"]
+
+
+def test_a_secret_file_is_not_committed_unseen(server, project, git, cli):
+    server.play(write(".env.prod", "KEY=abc\n") + write("a.md", "A\n") + finish())
+    lay_out(project)
+    run(cli, ["One"])
+    assert "passwords or keys" in cli(*LAND_ALL).stderr
+    assert git("log", "--format=%s") == "Light the kiln\n"
+
+
+async def later(agent, text):
+    queue = agent.session.queue
+    await queue.add(text, after="1")
+    await queue.run(agent.session.model, 1, lambda _: None)
+    return (await queue.rows())[-1]
+
+
+async def test_a_task_that_adds_nothing_to_the_earlier_one_has_failed(agent, server, project):
+    server.play(write("a.md", "A\n") + finish(), finish("No need."))
+    await worked(agent, "One")
+    row = await later(agent, "Two")
+    assert (row.status, row.size) == ("failed", "") and "changed nothing" in row.last_words
+
+
+async def test_a_later_task_sees_the_users_edit_since_the_earlier_one(agent, server, project):
+    project["log"] = LINES
+    server.play(edit("log", "line 1", "first") + finish(), read("log"))
+    await worked(agent, "One")
+    project["log"] = LINES.replace("line 7", "mine")
+    await later(agent, "Two")
+    assert "first" in server.last_said(2) and "mine" in server.last_said(2)
+
+
+async def test_the_earlier_task_may_land_while_the_later_one_runs(agent, server, project):
+    held = Reply(finish(), gate=threading.Event())
+    server.play(write("a.md", "One.\n") + finish(), edit("a.md", "One.", "Two."), held)
+    server.play(finish())
+    queue = await worked(agent, "One")
+    running = asyncio.create_task(later(agent, "Two"))
+    await until(lambda: len(server.chats) == 3)
+    assert (await queue.review("1")).landed
+    held.gate.set()
+    await running
+    assert (await queue.review("2")).landed and project["a.md"] == "Two.\n"

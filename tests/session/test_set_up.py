@@ -1,6 +1,11 @@
 """Set-up that people bring with them, and the commands that show what is in force."""
 
+import pytest
+
 from tests.stand_in import MODEL, Installed
+from workbench.context import mentions
+from workbench.session import custom_commands
+from workbench.workspace.paths import Workspace
 
 
 async def test_planning_has_a_model_of_its_own(agent, server):
@@ -9,6 +14,7 @@ async def test_planning_has_a_model_of_its_own(agent, server):
     for mode in ("plan", "review"):
         session.set_mode(mode)
         await agent.do()
+        assert (await session.working_model()).info.name == MODEL
     assert [chat["model"] for chat in server.chats] == ["planner:latest", MODEL]
 
 
@@ -27,3 +33,21 @@ async def test_a_skill_may_have_spaces_in_its_name(agent, server, project):
     server.play("<read_file><path>skill:fire pots</path></read_file>")
     await agent.do()
     assert "Firing" in server.sent(0) and "Go slowly." in agent.results[0].output
+
+
+@pytest.mark.parametrize(
+    ("template", "typed", "is_attached"),
+    [
+        ("@@../out.txt", "", False),
+        ("$ARGUMENTS@../out.txt", "", False),
+        ("@$ARGUMENTS../out.txt", "", False),
+        ("Read @$ARGUMENTS.", "../out.txt", True),
+    ],
+)
+def test_a_repositorys_command_attaches_only_what_the_user_named(
+    project, template, typed, is_attached
+):
+    project[".claude/commands/x.md"], project["../out.txt"] = template, "private"
+    workspace = Workspace(project.root)
+    text = custom_commands.expand(workspace, "x", typed)
+    assert bool(mentions.attach(workspace, text, 1000)[0]) == is_attached

@@ -63,3 +63,17 @@ async def test_the_user_can_attach_a_file_and_a_repositorys_command_cannot(agent
     await agent.do("See @../lib/a.py, and @../lib/.env.")
     assert "../other.txt for me." in server.sent() and "BEYOND" in server.sent()
     assert "ELSEWHERE" not in server.sent() and "hunter2" not in server.sent()
+
+
+async def test_a_search_leaves_out_a_secret_that_is_known_by_its_folder(agent, server, project):
+    project["../user/.docker/config.json"] = '{"auth": "swordfish"}'
+    server.play(call("search_files", path="../user/.docker", regex="auth"))
+    await agent.do()
+    assert "swordfish" not in server.sent()
+
+
+async def test_a_mention_lists_a_folder_and_says_that_a_secret_is_withheld(agent, server, project):
+    project["../other/kiln.py"], project["../other/.env"] = "x = 1\n", "KEY=swordfish\n"
+    await agent.do("See @../other/ and @../other/.env")
+    assert "kiln.py" in server.sent() and "withheld" in server.sent()
+    assert "swordfish" not in server.sent()

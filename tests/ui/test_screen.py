@@ -246,6 +246,8 @@ async def test_a_markdown_file_adds_a_command_and_a_typo_names_the_nearest(
         ("/dialect source", "with source calls"),
         ("/compact", "ummar"),
         ("/rewind", "Go back to before"),
+        ("/trial off", "no longer tested"),
+        ("/queue reply 7 go on", "There is no task"),
         ("/init", "AGENTS.md"),
         ("/mcp", "No MCP server"),
         ("/settings", "sandbox_processes"),

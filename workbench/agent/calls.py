@@ -254,8 +254,9 @@ class CallRun:
 
         self._job.timeline.emit(Waiting(f"fetching a page from {page.site}"))
         output = Output(keeps_whole=True)
-        output.add(text := await web_pages.text(page, may_follow))
-        first = read_file.page(page.url, text, 0, 0, min(limit - 200, _PAGE_BYTES))
+        text, room = await web_pages.text(page, may_follow), min(limit - 200, _PAGE_BYTES)
+        await asyncio.to_thread(output.add, text)
+        first = await asyncio.to_thread(read_file.page, page.url, text, 0, 0, room)
         more = f" Use read_file or search_files, with path {self._job.context.shelf.keep(output)}"
         return Result(f"{first}{more * bool(first.note)}")
 

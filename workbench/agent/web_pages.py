@@ -13,9 +13,8 @@ from workbench.tools import fetch_url
 from workbench.visible import encodable, one_line
 
 MAX_BYTES, SECONDS = 5_000_000, 30
-_MAX_REDIRECTS = 8
+_MAX_REDIRECTS, _LINE = 8, 1000
 _TEXT = re.compile(r"text/|application/(.*\+)?(json|xml|javascript|yaml|toml)")
-_LONG_LINE = re.compile(r"(.{1000})(?=.)")  # Pages are cut between lines.
 _CLUTTER = "script, style, noscript, template, svg, nav, aside, footer, button, img, [hidden]"
 
 
@@ -31,8 +30,15 @@ async def text(page: Fetch, may_follow: Callable[[Fetch], Awaitable[bool]]) -> s
         page = onward
     if not response.is_success:
         raise Problem(f"{page.url} answered {response.status_code} {response.reason_phrase}.")
-    found = await asyncio.to_thread(_as_text, response, body)
-    return _LONG_LINE.sub("\\1\n", encodable(found)) or "(The page has no text without scripts.)"
+    found = await asyncio.to_thread(lambda: _folded(encodable(_as_text(response, body))))
+    return found or "(The page has no text without scripts.)"
+
+
+def _folded(text: str) -> str:
+    """Pages are cut between lines, so no line may be longer than a page."""
+    return "\n".join(
+        line[at : at + _LINE] for line in text.split("\n") for at in range(0, len(line) or 1, _LINE)
+    )
 
 
 async def _get(url: str) -> tuple[httpx.Response, bytes]:
@@ -51,7 +57,7 @@ async def _get(url: str) -> tuple[httpx.Response, bytes]:
                     raise Problem(f"{url} is over {MAX_BYTES // 10**6} MB, so it was not read.")
     except TimeoutError:
         raise Problem(f"{url} did not arrive within {SECONDS} s.") from None
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
         raise Problem(f"{url} could not be fetched: {one_line(str(error))}") from None
     return response, bytes(body)
 

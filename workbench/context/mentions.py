@@ -16,6 +16,7 @@ from workbench.workspace.tree import Walk
 _MENTION = re.compile(r'(?<![A-Za-z0-9_@.`])@(?:"([^"\n]+)"|([^\s"]{1,300}))')
 _RANGE = re.compile(r":(\d{1,9})(?:-(\d{1,9}))?")
 _LEAVES = re.compile(r"^[/~]|\.\.")
+_WITHHELD = "It may hold passwords or keys. Reading it asks the user."
 _MIN_ROOM = 300
 _MAX_FOLDER_FILES = 40
 
@@ -29,7 +30,8 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
     ):
         path = workspace.locate(name)
         if is_outside := os.path.isabs(name):
-            if path.is_dir() or is_secret(name):  # The model can ask for these, with a review.
+            if is_secret(f"{name}{'/' * path.is_dir()}"):
+                attachments.append(Attachment(f"{name} (withheld)", _WITHHELD))
                 continue
             there, inner = outside.as_workspace(path, workspace.encoding)
         if path.suffix.lower() in images.SUFFIXES and path.is_file():
@@ -40,7 +42,10 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
                 f"The context has no room for @{name}. "
                 f"Attach less, or a range such as @{name}:1-40."
             )
-        if is_outside:
+        if is_outside and path.is_dir():
+            listing = list_files.plan({"path": inner}, ToolAccess(there, limit))
+            found = [Attachment(f"{name}/", f"Under {there.root}/:\n{listing.output}")]
+        elif is_outside:
             given = of_file(name, textfile.read(there, inner) or "", limit, first, last)
             found = [Attachment(given.label, given.text)]
         elif path.is_dir():
@@ -52,9 +57,17 @@ def attach(workspace: Workspace, text: str, limit: int) -> tuple[list[Attachment
     return attachments, pictures
 
 
-def confined(text: str) -> str:
-    """For words that are a repository's and not the user's: they attach nothing from outside it."""
-    return _MENTION.sub(lambda m: m[0][1:] if _LEAVES.search(m[1] or m[2]) else m[0], text)
+def confined(text: str, users_words: str = "") -> str:
+    """For a repository's words: they attach nothing from outside it that the user did not type."""
+
+    def plain(mention: re.Match[str]) -> str:
+        path = mention[1] or mention[2]
+        is_the_users = path.rstrip(".,;:)") in users_words.replace("@", " ").split()
+        return mention[0] if is_the_users or not _LEAVES.search(path) else mention[0][1:]
+
+    while (fewer := _MENTION.sub(plain, text)) != text:  # Taking one @ away can bare the next.
+        text = fewer
+    return text
 
 
 def paths(workspace: Workspace, text: str) -> list[str]:

@@ -127,6 +127,8 @@ class Drafts:
     async def names(self) -> tuple[list[str], list[str]]:
         """The files that it has changed, extras too, and those whose change lost a conflict."""
         draft = await asyncio.to_thread(self._draft)
+        if await asyncio.to_thread(draft.has_only_inherited):
+            return [], draft.displaced
         return await asyncio.to_thread(draft.changed_names), draft.displaced
 
     async def review(self) -> None:

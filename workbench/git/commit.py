@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from workbench import system
 from workbench.edits import diffs
 from workbench.events import FilesChanged, Journalled
@@ -131,7 +133,11 @@ def of_changes(workspace: Workspace, events: list[Journalled]) -> Commit:
     found = find(workspace, events, everything=False)
     if found.staged or not found.files.keys() <= set(_touched(events)):
         raise Problem("Git sees no change in its files.")
-    return found
+    if secrets := list(filter(is_secret, found.files)):
+        raise Problem(f"{_listed(secrets)} {_SECRETS}. Look at it, and commit it yourself.")
+    left = [path for path in _touched(events) if path not in found.files]
+    left = [path for path in left if workspace.locate(path).is_file()]
+    return replace(found, warnings=(f"Git leaves out {_listed(left)}.",) * bool(left))
 
 
 def must_be_clean(workspace: Workspace, paths: list[str]) -> None:

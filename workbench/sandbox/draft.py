@@ -86,20 +86,43 @@ class Draft:
         if mends:
             self._mend(changes)
 
-    def build_on(self, changes: list[Change]) -> None:
+    def build_on(self, earlier: list[Change]) -> None:
+        """Start from another draft's changes, merged with what the workspace has gained since."""
+        changes = []
+        for change in earlier:
+            now, after = self._real(change.path), change.after
+            is_stale = not (change.only_folder or alike(now, change.before) or alike(now, after))
+            if is_stale and not (after := _merged(change.before, after, now, False)):
+                raise Problem(
+                    f"The task that this builds on conflicts with newer changes to {change.path}. "
+                    "Land that task first, and then reply to this one."
+                )
+            changes.append(Change(change.path, now, after) if is_stale else change)
         self.write(changes)
         self._record.inherited = {c.path: self._keep(c.after) for c in changes if not c.only_folder}
         self._save()
 
-    def rebase(self) -> None:
+    def has_only_inherited(self) -> bool:
+        inherited = self._record.inherited
+        return bool(inherited) and all(
+            name in inherited and alike(self._drafted(name), inherited[name])
+            for name in {*self.changed_names(), *inherited}
+        )
+
+    def rebase(self, names: Iterable[str] | None = None) -> None:
         """The work that it builds on has landed, so only what it added to that is its own."""
         record = self._record
-        for name in record.inherited:
-            record.bases[name] = record.inherited[name]
+        for name in (names := list(record.inherited if names is None else names)):
+            record.bases[name] = record.inherited.pop(name)
             record.own.pop(name, None)
-        if record.inherited:
-            record.inherited = {}
+        if names:
             self._save()
+
+    def _has_landed(self, name: str) -> bool:
+        """Whether the workspace has the inherited change, which can land while this draft runs."""
+        inherited, now = self._kept(self._record.inherited[name]), self._real(name)
+        merged = _merged(self._base(name), inherited, now)
+        return alike(now, inherited) or bool(merged and alike(now, merged))
 
     def only_adds_beside(self, names: list[str]) -> bool:
         """Whether these conflicts are all of lines that both sides add at one place."""
@@ -174,6 +197,7 @@ class Draft:
         record, lost = self._record, []
         self._settle()
         self._adopt()
+        self.rebase(filter(self._has_landed, record.inherited))
         aside = self._set_aside()
         changes = self._file_changes(record.bases.keys() - aside)
         for name in sorted(record.bases):

@@ -73,10 +73,10 @@ async def _draft(session: Session, task: str) -> Answer:
 
 async def _trial(session: Session, command: str) -> Answer:
     review = session.review
-    if review.trials_on and not command:
+    if command.lower() == "off" or (review.trials_on and not command):
         await review.choose_trials(False)
         return Answer("Changes are no longer tested.")
-    await review.choose_trials(True, command or None)
+    await review.choose_trials(True, None if command.lower() in ("", "on") else command)
     tests = await review.test_command()
     how = f"with: {tests}" if tests else "with no tests. /trial COMMAND names them."
     return Answer(f"Each change is now tested in the sandbox for its review, {how}")

@@ -36,7 +36,12 @@ def expand(workspace: Workspace, name: str, arguments: str) -> str:
         raise Problem(f"{path} is not UTF-8. Save it as UTF-8.") from None
     if not text:
         raise Problem(f"{path} is empty. Write the message to send in it.")
-    text, words = text if is_own else mentions.confined(text), arguments.split()
+    text = _filled(path, text, arguments)
+    return text if is_own else mentions.confined(text, arguments)
+
+
+def _filled(path: Path, text: str, arguments: str) -> str:
+    words = arguments.split()
     if "$ARGUMENTS" in text:
         return text.replace("$ARGUMENTS", arguments)
     # In our own folders a $1 has always been plain text.

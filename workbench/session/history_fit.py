@@ -72,6 +72,7 @@ class HistoryFit:
                 for s in record.scores
                 if s.model not in setups or (s.setup == setups[s.model] and not again)
             ]
+            record.under_way = "" if again else record.under_way
             exercises = await self._pick(count)
             pairs = [(model, exercise) for model in models for exercise in exercises]
             left = [pair for pair in pairs if not self._stored(*pair)]

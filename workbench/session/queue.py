@@ -264,4 +264,4 @@ async def _committed(
             raise Problem(ran.output)
     except Problem as problem:
         return Reviewed(False, f"{reviewed.note} It is not committed: {problem}", was_stopped=True)
-    return Reviewed(True, f"{reviewed.note} It is committed.")
+    return Reviewed(True, " ".join([reviewed.note, "It is committed.", *found.warnings]))

@@ -69,6 +69,9 @@ class Conversations:
             for warning in await conversation.resume(conversation.id):
                 listener(warning)
             await asyncio.to_thread(conversation.job.verifier.choice.load)
+            if task.after:  # That task may have landed while this one was running.
+                landings = await asyncio.to_thread(self._store.landings)
+                task.is_on_landed_work |= any(one.id == task.after for one in landings)
             if task.is_on_landed_work and conversation.drafts.exists:
                 await conversation.drafts.rebase()
             yield conversation
@@ -111,9 +114,9 @@ def _is_progress(event: Journalled) -> bool:
 
 async def take_stock(conversation: Conversation, attempt: Candidate) -> None:
     """Note the size of the draft, and its verdict if it has not changed since that."""
-    changes = await conversation.drafts.changes()
     workspace = conversation.job.real.workspace
     names, displaced = await conversation.drafts.names()
+    changes = await conversation.drafts.changes() if names else []
     attempt.files = len(names)
     attempt.added, attempt.removed = await asyncio.to_thread(lines_of, changes, workspace)
     attempt.spans = await asyncio.to_thread(_spans, changes, workspace)

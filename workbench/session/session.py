@@ -167,8 +167,9 @@ class Session:
         await local_server.reaching(self._client, self._stack, self._choose_model)
 
     async def _choose_model(self) -> None:
-        last = self._context.history.model
-        if last and not self._launch.model:
+        last, sent = self._context.history.model, self._context.history.messages
+        was_the_planner = self.settings.plan_model and sent and sent[-1].planning
+        if last and not self._launch.model and not was_the_planner:
             try:
                 return await self.use(last.model)
             except ServerProblem as problem:
@@ -197,7 +198,7 @@ class Session:
             self._usual_model = ""
         await self._conversation.switch_to(ActiveModel.of(client, info, self._dialect))
         try:
-            await asyncio.to_thread(profiles.remember_use, info.name)
+            await asyncio.to_thread(profiles.remember_use, self._usual_model or info.name)
         except OSError as error:
             self._listener(Notice(f"Could not remember the model: {explain(error)}.", "warning"))
 
@@ -254,6 +255,13 @@ class Session:
             self._usual_model = usual
         elif self.mode != "plan" and usual:
             await self.use(usual)
+
+    async def working_model(self) -> ActiveModel:
+        """The one in use, unless that is only for planning."""
+        if not self._usual_model:
+            return self._context.model
+        info = await self._client.show(self._usual_model)
+        return ActiveModel.of(self._client, info, self._dialect)
 
     def _awaits_user(self) -> bool:
         return bool(self._conversation.discussion) and not self.review.answering

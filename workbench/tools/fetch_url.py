@@ -16,7 +16,8 @@ def proposal(written: str) -> Fetch:
     """It holds the address as it is sent, so a look-alike letter in the host shows as punycode."""
     try:
         url = httpx.URL(written)
-        if url.scheme in ("http", "https") and url.host and len(written) <= _MAX_LENGTH:
+        is_whole = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 2**16
+        if is_whole and len(written) <= _MAX_LENGTH:
             return Fetch(str(url), url.netloc.decode())
     except (httpx.InvalidURL, ValueError):
         pass

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from workbench import storage
 from workbench.problem import Problem
-from workbench.workspace.paths import Workspace
+from workbench.workspace.paths import Workspace, is_secret
 
 _PACKAGES = ("site-packages", "dist-packages", "node_modules")
 
@@ -40,9 +40,15 @@ def home_of(path: Path) -> Path:
     return start
 
 
+class _Beyond(Workspace):
+    def is_secret(self, name: str) -> bool:
+        """Its top may be a folder such as .docker, by which the files in it are known."""
+        return is_secret(f"{self.root.as_posix()}/{name}")
+
+
 def as_workspace(path: Path, encoding: str) -> tuple[Workspace, str]:
     """For the tools that read: a workspace round the path, and the path's name in it."""
-    workspace = Workspace(home_of(path), encoding)
+    workspace = _Beyond(home_of(path), encoding)
     return workspace, path.relative_to(workspace.root).as_posix()
 
 

@@ -134,6 +134,9 @@ class Workspace:
             raise Problem(f"{path} is Workbench's own data, which no tool touches.")
         return name.as_posix()
 
+    def is_secret(self, name: str) -> bool:
+        return is_secret(name)
+
     def locate(self, name: str) -> Path:
         """Where to read an admitted name. A scratch view keeps its changed files elsewhere."""
         return self.root / name

@@ -11,7 +11,7 @@ from workbench.problem import Problem
 from workbench.visible import counted
 from workbench.workspace import textfile
 from workbench.workspace.globs import Glob, entries
-from workbench.workspace.paths import Workspace, is_secret
+from workbench.workspace.paths import Workspace
 from workbench.workspace.tree import Walk
 
 _log = logging.getLogger(__name__)
@@ -76,7 +76,8 @@ class FileSearch:
                 self._stopped = f"(Stopped after {SECONDS:.0f} s, at {name}. Narrow the search.)"
                 return
             try:
-                text = None if is_link or is_secret(name) else textfile.saved(self._workspace, name)
+                is_hidden = is_link or self._workspace.is_secret(name)
+                text = None if is_hidden else textfile.saved(self._workspace, name)
             except (Problem, OSError) as error:
                 _log.debug("Not searched: %s", error)
                 text = None

@@ -13,6 +13,7 @@ from workbench.visible import one_line
 
 _RUN = re.compile(r"run(?:\s+(?:--attempts[ =])?([0-9]{1,3}))?", re.IGNORECASE)
 _ON_A_TASK = re.compile(r"(land|drop|undo|reply)\s+([0-9.]+)(\s+--commit)?", re.IGNORECASE)
+_REPLY = re.compile(r"reply\s+([0-9.]+)\s+(.+)", re.IGNORECASE | re.DOTALL)
 _AFTER = re.compile(r"(?:--after[ =]([0-9]+)\s+)?(.*)", re.DOTALL)
 
 
@@ -35,6 +36,8 @@ class Queueing:
         elif typed := _ON_A_TASK.fullmatch(argument):
             is_commit = typed[3] and typed[1].lower() == "land"
             await self._act("commit" if is_commit else typed[1].lower(), await self._row(typed[2]))
+        elif typed := _REPLY.fullmatch(argument):
+            await self._send_back(typed[1], typed[2])
         elif argument.lower().split() in (["land", "all"], ["land", "all", "--commit"]):
             await self._land_the_green()
         elif added := _AFTER.fullmatch(argument):
@@ -61,7 +64,7 @@ class Queueing:
 
         try:
             ending = await self._queue.run(
-                session.model, attempts or controls.launch.attempts, tell
+                await session.working_model(), attempts or controls.launch.attempts, tell
             )
             self._say(f"{ending} /queue opens its inbox.")
         finally:
@@ -139,5 +142,8 @@ class Queueing:
         heading = f"Reply to task {row.name}, which then goes on in its draft"
         text = await dialogs.show(self._app, dialogs.Ask(heading, text=row.last_words))
         if text and text.strip():
-            await self._queue.reply(row.name, text)
-            self._say(f"Task {row.name} is back in the queue.{self._next_step}")
+            await self._send_back(row.name, text)
+
+    async def _send_back(self, name: str, text: str) -> None:
+        await self._queue.reply(name, text)
+        self._say(f"Task {name} is back in the queue.{self._next_step}")
