@@ -10,8 +10,8 @@ async def test_a_request_comes_with_its_trial(editor, project, server):
     editor.answers = ["reject"]
     await editor.start("--trial", "--test", UNITTEST)
     await editor.say("Go.")
-    assert editor.shown(0)[1].startswith("It does not pass")
-    assert editor.shown(1)[1].startswith("It passes")
+    assert editor.shown(0)[1].startswith("Verdict: broken")
+    assert editor.shown(1)[1].startswith("Verdict: fixed")
     assert project["calc.py"] == FIXED
 
 

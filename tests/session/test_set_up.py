@@ -51,3 +51,8 @@ def test_a_repositorys_command_attaches_only_what_the_user_named(
     workspace = Workspace(project.root)
     text = custom_commands.expand(workspace, "x", typed)
     assert bool(mentions.attach(workspace, text, 1000)[0]) == is_attached
+
+
+def test_a_folder_of_an_unknown_user_is_wrong_usage(cli):
+    done = cli("run", "Go.", "--add-dir", "~nobody-here")
+    assert done.returncode == 2 and "~nobody-here" in done.stderr

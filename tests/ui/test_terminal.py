@@ -59,6 +59,17 @@ def test_a_proposal_is_edited_in_the_users_editor(server, project, tmp_path):
     assert project["a.txt"] == "theirs\nmine\n" and "+mine" in server.sent()
 
 
+def test_a_command_goes_on_while_the_editor_is_open(server, project, tmp_path):
+    editor = tmp_path / "editor"
+    editor.write_text("touch open; until test -e drained; do sleep 0.05; done; echo Back > $1")
+    chatty = "until test -e open; do sleep 0.05; done; yes | head -c 900000; touch drained"
+    with Terminal(WORKBENCH, project.root, os.environ | {"EDITOR": f"sh {editor}"}) as terminal:
+        answer(terminal, "ready", f"!{chatty}\r")
+        terminal.wait_for("interrupt")
+        terminal.type("\x07")
+        terminal.wait_for("Back")
+
+
 def test_no_color_sends_no_colour(server, project):
     server.play("```py\nimport os\n```\n" + write("a.py", "x = 1\n"))
     with Terminal(WORKBENCH, project.root, os.environ | {"NO_COLOR": "1"}) as terminal:

@@ -33,6 +33,16 @@ async def test_no_first_letter_of_a_sentence_answers(screen, project, proposed):
         assert user.panes.review.waiting and project["a.txt"] == LINES
 
 
+@pytest.mark.parametrize("text", ["y[0] is wrong", "n+1 queries", ".env is missing", " and also"])
+async def test_nor_does_one_that_a_sign_follows(screen, project, proposed, text):
+    async with screen() as user:
+        await user.send("Change @a.txt")
+        await user.review("2 hunks")
+        user.keys(text, gap=0.15)
+        await until(lambda: user.panes.prompt.text == text, lambda: user.text)
+        assert user.panes.review.waiting and "dropped" not in user.text
+
+
 async def test_a_sentence_waits_whole_for_the_end_of_the_review(screen, server, project, proposed):
     async with screen() as user:
         await user.send("Change @a.txt")

@@ -115,9 +115,6 @@ def _content(proposal: Proposal, root: Path) -> list[Content]:
 
 
 def of_trial(trial: Trial) -> Content:
-    verdict = "It passes" if trial.ok else "It does not pass"
-    lines = [trial.summary, *map(str, trial.findings)]
-    if not trial.ok and trial.output:
-        lines = [trial.summary, "", trial.output]
-    details = markdown.fenced("\n".join(lines))
-    return text(f"{verdict}\n\n{details}")
+    details = [trial.output] if not trial.ok and trial.output else map(str, trial.findings)
+    said = markdown.fenced("\n".join([trial.summary, *trial.notes, *details]))
+    return text(f"Verdict: {trial.verdict}\n\n{said}" if trial.verdict else said)

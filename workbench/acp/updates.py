@@ -61,9 +61,8 @@ class Updates:
                 for call in event.calls:
                     self._show_call(call)
             case events.TaskEnded() if event.answer and not self._answered_in_prose:
-                self._send(
-                    schema.AgentMessageChunk(content=cards.block(f"\n\n{visible(event.answer)}"))
-                )
+                said = visible("\n- ".join([event.answer, *event.options]))
+                self._send(schema.AgentMessageChunk(content=cards.block(f"\n\n{said}")))
             case events.Notice():
                 self.note(event.text)
             case events.TodoList():

@@ -52,7 +52,7 @@ def launch_for_work(options: Namespace) -> Launch:
     )
     settings = plan.config.settings
     for written in options.add_dir:
-        if not (folder := Path(written).expanduser()).is_dir():
+        if not (folder := Path(os.path.expanduser(written))).is_dir():
             raise UsageProblem(f"--add-dir: {written} is not a folder.")
         plan.config.folders.append(str(folder.resolve()))
     if options.sandbox:

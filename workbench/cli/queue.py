@@ -111,7 +111,7 @@ def _land(store: QueueStore, options: Namespace) -> int:
     _, attempt, lock = store.hold(options.id)
     lock.close()
     if attempt.question and not attempt.asked:
-        terminal.say(attempt.question)
+        (terminal.note if options.json else terminal.say)(attempt.question)
         if terminal.attended() and (answer := terminal.run_async(terminal.ask(">"))):
             store.reply(options.id, answer)
             terminal.note("It is back in the queue. `workbench queue run` goes on with it.")

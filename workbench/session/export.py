@@ -1,5 +1,6 @@
 """A conversation as a Markdown file."""
 
+import os
 from pathlib import Path
 
 from workbench import events, storage
@@ -11,7 +12,7 @@ from workbench.visible import visible
 
 def save(history: list[events.Journalled], root: Path, name: str, default: Path) -> Path:
     """Write it where the user says, or else among our own data. No file is overwritten."""
-    path = root / Path(name).expanduser() if name else default
+    path = root / os.path.expanduser(name) if name else default
     if name and path.exists():
         raise Problem(f"{path} already exists. Give another name.")
     if not any(isinstance(event, events.UserMessage) for event in history):

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib.util
+import os
 import re
 import shutil
 from collections.abc import Callable, Coroutine
@@ -96,7 +97,7 @@ async def ask_and_get(client: Ollama, guide: Guide) -> str:
 
 def is_import(source: str) -> bool:
     return (
-        Path(source).expanduser().exists()
+        Path(os.path.expanduser(source)).exists()
         or source.endswith(".gguf")
         or bool(_HUB.fullmatch(source))
     )
@@ -123,7 +124,7 @@ async def pull(client: Ollama, guide: Guide, name: str) -> None:
 
 
 async def import_from(client: Ollama, guide: Guide, source: str) -> str:
-    path, name = Path(source).expanduser(), importing.name_for(source)
+    path, name = Path(os.path.expanduser(source)), importing.name_for(source)
     remote = None if path.exists() or source.endswith(".gguf") else _HUB.fullmatch(source)
     if not remote and not path.exists():
         raise Problem(f"{source} does not exist. {SOURCES}")

@@ -264,7 +264,8 @@ class WorkbenchApp(App[None]):
 
     def action_edit_prompt(self) -> None:
         async def edit() -> None:
-            if (text := editor.edit(self, self.panes.prompt.message, "message.md")) is not None:
+            text = await editor.edit(self, self.panes.prompt.message, "message.md")
+            if text is not None:
                 self.panes.prompt.fill(text.rstrip("\n"))
 
         self.panes.spawn(edit())

@@ -1,5 +1,6 @@
 """Handing text to the user's own editor."""
 
+import asyncio
 import os
 import re
 import subprocess
@@ -27,17 +28,18 @@ def _command(editor: str, path: Path, line: int) -> list[str]:
     return [*words, f"{path}:{line}" if program in ("subl", "hx", "zed") else str(path)]
 
 
-def edit(app: App[None], text: str, name: str, line: int = 1) -> str | None:
+async def edit(app: App[None], text: str, name: str, line: int = 1) -> str | None:
     """The edited text, or None if the editor exits with an error, as vim's :cq does."""
     editor, failure = configured() or system.DEFAULT_EDITOR, ""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
         path.write_bytes(text.encode())
         try:
-            with app.suspend():
+            # Jobs and the queue go on meanwhile, but nothing may be drawn over the editor.
+            with app.batch_update(), app.suspend():
                 # An exception that leaves this block would strand the terminal.
                 try:
-                    code = subprocess.call(_command(editor, path, line))
+                    code = await asyncio.to_thread(subprocess.call, _command(editor, path, line))
                 except (OSError, ValueError) as error:
                     failure = explain(error)
         except SuspendNotSupported:

@@ -108,7 +108,7 @@ class Controls:
             if session.has_plan:
                 keys.append(f"{label('prompt_accept')} accept and go")
         if session.crashed:
-            keys.insert(0, f"{label('app_attach')} sends the crash")
+            keys.insert(int(session.busy), f"{label('app_attach')} sends the crash")
         keys.append(f"{label('app_help')} help")
         if not panes.review.waiting:
             keys.append(f"{label('prompt_mode')} mode")

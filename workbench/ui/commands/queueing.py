@@ -47,9 +47,12 @@ class Queueing:
 
     @property
     def _next_step(self) -> str:
-        return "" if self._queue.runner.busy else " (/queue run starts the queue)"
+        is_running = self._queue.runner.busy and not self._controls.comparing
+        return "" if is_running else " (/queue run starts the queue)"
 
     async def _run(self, attempts: int = 0) -> None:
+        if self._controls.comparing:
+            raise Problem("Models are being compared. Wait for that, or end it with /queue stop.")
         controls, session = self._controls, self._session
         async with controls.input_lock:
             await session.review.require_sandbox()

@@ -31,7 +31,7 @@ async def _changed(
     app: App[None], name: str, text: str, in_place: bool, line: int = 1
 ) -> str | None:
     if editor.configured() and not in_place:
-        new = editor.edit(app, text, name, line)
+        new = await editor.edit(app, text, name, line)
     else:
         new = await dialogs.show(app, dialogs.EditText(name, text, line))
     return None if new == text else new

@@ -137,15 +137,21 @@ class TypingGuard:
         return event.key in (_PROMPT_KEYS if self._around.prompt.text else ("backspace", "ctrl+j"))
 
     def _follows_as_a_key(self, event: events.Key) -> bool:
-        """No sentence starts with `yy` or `y]`. A key that repeats while held down is too quick."""
+        """No sentence starts with `yy` or `y]`, but one may with `y[0]`, `n+1` or `.env`.
+
+        A key that repeats while it is held down comes too quickly to count.
+        """
         if not self._held or self._around.prompt.text:
             return False
         first, second = self._action_of(self._held[0]), self._action_of(event.key)
         is_deliberate = event.time - self._pressed_at >= _DELIBERATE_SECONDS
         if first == second:
             return first == "review_approve" and is_deliberate
-        is_a_sign = not self._run[-1:].isalpha()
-        return second.startswith("diff_") or bool(second and is_a_sign and is_deliberate)
+        if event.character == "]":
+            return bool(second)
+        follows_a_drop = first == "review_drop" and second == "review_approve"
+        is_working = self._has_moved and not self._run[-1:].isalpha()
+        return bool(second) and is_deliberate and (follows_a_drop or is_working)
 
     def _action_of(self, key: str) -> str:
         bound = self._view.app.screen.active_bindings.get(key)
