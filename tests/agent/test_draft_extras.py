@@ -1,5 +1,7 @@
 """What a draft's commands do to ignored files and databases is neither forced on us nor lost."""
 
+import subprocess
+
 import pytest
 
 from tests.agent.test_draft_losses import LAND, files
@@ -92,3 +94,17 @@ def test_no_landed_file_names_the_sandboxs_copy(server, project, cli, each_seal)
         assert project["paths.bin"] == f"{project.root}\0"
     else:
         assert "paths.bin" not in project and "the sandbox's copy" in said
+
+
+@pytest.mark.parametrize("is_used_since", [False, True])
+async def test_a_new_log_beside_my_database_needs_my_yes(agent, server, project, is_used_since):
+    project[".gitignore"], path = "app.db*\n", project.root / "app.db"
+    with Database(path) as app:
+        app.insert(1)
+    dies = sql("app.db", "DELETE FROM t").replace("d.close()", "import os; os._exit(0)")
+    use = sql(str(path), "INSERT INTO t VALUES (2)") if is_used_since else "true"
+    server.play(command(dies), Reply(finish(), before=lambda: subprocess.run(use, shell=True)))
+    (await agent.open()).review.permissions.approve = "all"
+    agent.answers = [Decision(is_used_since)]
+    await draft(agent)
+    assert len(agent.reviews) == 1 and rows_of(path) == [1, 2][: 1 + is_used_since]

@@ -165,6 +165,7 @@ async def test_a_commit_ends_a_merge(agent, server, project, git, resolution):
     await agent.do()
     await agent.session.changes.commit("Merge")
     assert len(git("log", "-1", "--format=%p").split()) == 2
+    assert agent.reviews[-1].proposal.diffs["new.txt"].endswith("+1\n")
     assert git("status", "--short") == "?? mine.txt\n" and git("show", ":kiln.txt") == resolution
 
 
@@ -221,3 +222,11 @@ async def test_a_review_reads_long_lines_and_names_what_it_does_not(agent, serve
     await changes.review(await changes.prepare_review(""))
     assert "step(29)" in str(server.chats) and "DROP TABLE" in str(server.chats)
     assert "longest lines of b.json" in agent.notices and "no text: c.bin" in agent.notices
+
+
+async def test_a_hooks_patterns_match(agent, project, git):
+    project[".git/hooks/pre-commit"] = "#!/bin/sh\nexec git diff --cached --quiet -- '*.txt'\n"
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    project["kiln.txt"] = "2000\n"
+    await (await agent.open()).changes.commit("Hotter")
+    assert git("rev-list", "--count", "HEAD") == "1\n"

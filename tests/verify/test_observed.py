@@ -181,3 +181,28 @@ async def test_doctests_alone_are_found(bench):
     assert "pytest" in command
     bench.verifier.choice.save(True, PYTEST)
     assert (await bench.verify({"calc.py": code.replace("return 1", "return 2")})).kind == "broken"
+
+
+async def test_a_file_that_the_tests_make_is_not_one_that_is_hidden(bench, tmp_path):
+    if "bubblewrap" not in SEALS:
+        pytest.skip("only there do the tests get a /tmp of their own")
+    (left := tmp_path / "out" / "sum.txt").parent.mkdir()
+    left.write_text("from a run outside the sandbox")
+    head = f"import calc, pathlib\nOUT = pathlib.Path({str(left)!r})"
+    writes = "OUT.parent.mkdir(parents=True); OUT.write_text(str(calc.add(2, 3)))"
+    tests = cases(f"test_sum: {writes}; assert OUT.read_text() == '5'", head=head)
+    bench.open({"calc.py": GOOD, "test_calc.py": tests}, UNITTEST)
+    assert (verdict := await bench.verify({"calc.py": SAME})).kind == "holds", told(verdict)
+
+
+async def test_code_that_a_plugin_collects_is_still_code(bench):
+    plugin = """import pytest
+class Style(pytest.Item):
+    def runtest(self): pass
+class Styled(pytest.File):
+    def collect(self): yield Style.from_parent(self, name="style")
+def pytest_collect_file(file_path, parent):
+    if file_path.name == "calc.py": return Styled.from_parent(parent, path=file_path)
+"""
+    bench.open(GREEN | {"calc.py": BAD, "conftest.py": plugin}, PYTEST)
+    assert (verdict := await bench.verify({"calc.py": GOOD})).kind == "fixed", told(verdict)

@@ -11,7 +11,7 @@ from workbench.edits import diffs
 from workbench.events import FilesChanged, Journalled
 from workbench.problem import Problem
 from workbench.review.proposals import Commit
-from workbench.visible import counted, encodable, one_line
+from workbench.visible import counted, encodable, listed, one_line
 from workbench.workspace import branches, git, textfile
 from workbench.workspace.paths import Workspace, is_secret
 
@@ -77,25 +77,24 @@ def commands(root: Path, commit: Commit, index: Path) -> tuple[str, dict[str, st
 
     Files are added to a copy of the index, made at `index`, so a refusal leaves the real one.
     """
-    program, files = (
-        ["git", "--literal-pathspecs"],
-        commit.unstaged if commit.staged else commit.files,
-    )
+    # Hooks would inherit this flag, and their patterns would then match no file.
+    literal, files = "--literal-pathspecs", commit.unstaged if commit.staged else commit.files
     steps = [["commit", "-m", commit.message]]
     if not files:
-        return system.quote([*program, *steps[0]]), {}, ""
+        return system.quote(["git", *steps[0]]), {}, ""
     if present := [path for path, verb in files.items() if verb != "Remove"]:
-        steps.insert(0, ["add", "--force", "--", *present])
+        steps.insert(0, [literal, "add", "--force", "--", *present])
     if gone := [path for path, verb in files.items() if verb == "Remove"]:
-        steps.insert(0, ["rm", "--quiet", "--cached", "--force", "--ignore-unmatch", "--", *gone])
+        options = ("--quiet", "--cached", "--force", "--ignore-unmatch")
+        steps.insert(0, [literal, "rm", *options, "--", *gone])
     if commit.staged or branches.commit_named(root, "HEAD"):
         if (real := git.own_file(root, "index")).exists():
             shutil.copy2(real, index)
         steps[:0] = [] if commit.staged else [["read-tree", "--reset", "HEAD"]]
     return (
-        " && ".join(system.quote([*program, *step]) for step in steps),
+        " && ".join(system.quote(["git", *step]) for step in steps),
         {"GIT_INDEX_FILE": str(index)},
-        system.quote([*program, "reset", "--quiet", "--", *files]),
+        system.quote(["git", literal, "reset", "--quiet", "--", *files]),
     )
 
 
@@ -114,7 +113,7 @@ def changes(workspace: Workspace, found: Commit, limit: int) -> str:
     shown = list(found.files.items())[: max(limit // _FILE_BYTES, 1)]
     sections = []
     for path, verb in shown:
-        text = encodable(f"{verb} {path}\n{_diff(workspace, path, verb, found.staged)}")
+        text = encodable(f"{verb} {path}\n{_diff(workspace, found, path, verb)}")
         sections.append(text.encode()[: limit // len(shown)].decode(errors="ignore"))
     if more := len(found.files) - len(shown):
         sections.append(f"And {counted(more, 'more file')}.")
@@ -124,7 +123,7 @@ def changes(workspace: Workspace, found: Commit, limit: int) -> str:
 def diffs_of(workspace: Workspace, found: Commit) -> dict[str, str]:
     """For the review. A file whose diff is long, or that is far down a long list, has none."""
     files = list(found.files.items())[:_DIFFS]
-    texts = {path: encodable(_diff(workspace, path, verb, found.staged)) for path, verb in files}
+    texts = {path: encodable(_diff(workspace, found, path, verb)) for path, verb in files}
     return {path: text for path, text in texts.items() if 0 < len(text) <= _DIFF_CHARACTERS}
 
 
@@ -152,10 +151,15 @@ def must_be_clean(workspace: Workspace, paths: list[str]) -> None:
         )
 
 
-def _diff(workspace: Workspace, path: str, verb: str, staged: bool) -> str:
+def _diff(workspace: Workspace, found: Commit, path: str, verb: str) -> str:
     if is_secret(path):
         return ""
     try:
+        staged = found.staged
+        if staged and found.unstaged:  # The commit of a merge takes these from the workspace.
+            prefix = git.ask(workspace.root, "rev-parse", "--show-prefix").rstrip("\n")
+            if path.startswith(prefix) and path.removeprefix(prefix) in found.unstaged:
+                path, staged = path.removeprefix(prefix), False
         if verb == "Add" and not staged and not workspace.locate(path).is_symlink():
             return diffs.compare(None, textfile.read(workspace, path)).as_text()
         against, magic = ("--cached", "top,literal") if staged else ("HEAD", "literal")
@@ -189,5 +193,4 @@ def _verb(workspace: Workspace, path: str, code: str, is_ours: bool) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    named = ", ".join(one_line(name) for name in names[:_NAMED])
-    return f"{named} and {len(names) - _NAMED:,} more" if len(names) > _NAMED else named
+    return listed([one_line(name) for name in names], _NAMED)

@@ -317,6 +317,7 @@ class Draft:
     def extras(self) -> list[Extra]:
         record, changes = self._record, self._extra_changes()
         overtaken = {c.path for c in changes if not alike(c.before, record.bases[c.path])}
+        overtaken |= extras.outdated_logs(self.view, {c.path for c in changes})
         damaged = {name: damaged_files.EXPLANATIONS[why] for name, why in record.spoilt.items()}
         root, ignored = self.view.root, Ignored(self.view)
         return extras.grouped(root, ignored, changes, overtaken | record.raced, damaged)

@@ -6,11 +6,13 @@ No verdict covers them, and a diff rarely shows what changed, so they land apart
 import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from workbench import system
 from workbench.sandbox.by_products import Ignored
+from workbench.sandbox.views import ScratchView
 from workbench.workspace.changes import Change
 
 # SQLite keeps committed rows and locks in these, so they belong to their database.
@@ -25,10 +27,7 @@ class Extra:
     name: str
     changes: list[Change]
     obstacle: str  # why it cannot land
-
-    @property
-    def is_new(self) -> bool:
-        return not any(change.before for change in self.changes)
+    is_new: bool  # A new log beside a database that exists is not, since it changes the rows.
 
 
 def database_of(name: str) -> str:
@@ -45,6 +44,17 @@ def databases_among(root: Path, names: Collection[str]) -> set[str]:
 
 def _companions(root: Path, name: str) -> list[str]:
     return [name + end for end in _COMPANIONS if os.path.lexists(f"{root}/{name}{end}")]
+
+
+def outdated_logs(view: ScratchView, names: Collection[str]) -> set[str]:
+    """The companions that were written before their database last changed in the workspace."""
+    found = set()
+    for name in (name for name in names if database_of(name) not in names):
+        with suppress(OSError):
+            changed_at = (view.root / database_of(name)).stat().st_mtime_ns
+            if changed_at > view.locate(name).stat().st_mtime_ns:
+                found.add(name)
+    return found
 
 
 def grouped(
@@ -75,5 +85,6 @@ def grouped(
             paths[0] in databases and {*_companions(root, name)} - {*paths}
         ):
             why = f"{name} has changed in the project too, since the draft saw it"
-        found.append(Extra(name, group, why))
+        has_database = paths[0] in databases and os.path.lexists(root / name)
+        found.append(Extra(name, group, why, not (has_database or any(c.before for c in group))))
     return found

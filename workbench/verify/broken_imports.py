@@ -9,7 +9,6 @@ from workbench.code import python_names, syntax
 from workbench.verify.findings import Finding
 from workbench.verify.project_files import ProjectFiles, folders_above, module_name, within, words
 
-_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _SCRIPT_IMPORT = re.compile(
     r"""(?mx) ^[ \t]*(?:import|export)\b (?P<names>[^;'"`()=]{0,2000}?) ['"](?P<path>\.[^'"\n]*)['"]
     | ^[ \t]*(?:const|let|var)\b (?P<bound>[^;='"]{0,2000})
@@ -40,7 +39,7 @@ class _Files:
     def imports(self, importer: str) -> Iterator[_Import]:
         if importer.endswith(".py"):
             return _python_imports(self, importer)
-        return _script_imports(self, importer) if importer.endswith(_SCRIPTS) else iter(())
+        return _script_imports(self, importer) if importer.endswith(syntax.SCRIPTS) else iter(())
 
     def lacks(self, one: _Import) -> bool:
         if not one.source or not one.name:
@@ -55,19 +54,21 @@ class _Files:
                 return False
             given = _python_names(text)
             return given is not None and one.name not in given and not one.name.startswith("__")
-        return one.source.endswith(_SCRIPTS) and not _exports(one.source, text, one.name)
+        return one.source.endswith(syntax.SCRIPTS) and not _exports(one.source, text, one.name)
 
 
 def newly_broken(before: ProjectFiles, after: ProjectFiles, changed: list[str]) -> list[Finding]:
     """The imports, in any file, that a change to these files breaks."""
     old, new = _Files(before.names, before.text), _Files(after.names, after.text)
-    sources = [name for name in changed if name.endswith((".py", *_SCRIPTS))]
+    sources = [name for name in changed if name.endswith((".py", *syntax.SCRIPTS))]
     # Other files are read only if a changed one may have lost something that they import.
     shrunk = [n for n in sources if n not in after.names or _may_have_lost(n, before, after)]
     importers = dict.fromkeys(name for name in sources if name in after.names)
     if shrunk:
         mention = re.compile("|".join(re.escape(module_name(name)) for name in shrunk))
-        others = [name for name in after.names if name.endswith((".py", *_SCRIPTS))][:_MOST_READ]
+        others = [name for name in after.names if name.endswith((".py", *syntax.SCRIPTS))][
+            :_MOST_READ
+        ]
         homes = {folders_above(name)[0] for name in shrunk}
         for name in others:
             if folders_above(name)[0] in homes or mention.search(after.text(name)):
@@ -138,7 +139,7 @@ def _script_imports(files: _Files, importer: str) -> Iterator[_Import]:
         written, line = found["path"] or found["file"], text.count("\n", 0, found.start()) + 1
         path = posixpath.normpath(f"{folders_above(importer)[0]}/{written}")
         stems = (path, re.sub(r"\.[cm]?jsx?$", "", path), within(path, "index"))
-        places = (stem + end for stem in stems for end in ("", *_SCRIPTS, ".json", ".d.ts"))
+        places = (stem + end for stem in stems for end in ("", *syntax.SCRIPTS, ".json", ".d.ts"))
         source = next((place for place in places if place in files.names), "")
         yield _Import(line, source, written)
         bound = re.sub(r"//.*|/\*.*?\*/", "", found["names"] or found["bound"] or "")

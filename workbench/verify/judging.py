@@ -97,10 +97,13 @@ def _worse(runs: Comparison) -> Judgement | None:
     codes = {"the test command": after.code} if after.failing else {}
     was_green = {"the test command"} if before and before.code == 0 else set()
     was_green |= {suite for suite, code in (before.suites if before else {}).items() if not code}
-    for suite, code in (codes | after.suites).items() if not runs.flaky else ():
-        if code and suite in was_green:
+    for suite, code in (codes | after.suites).items():
+        if code and suite in was_green and not any(case.failed for case in runs.flaky.values()):
             summary = f"breaks {one_line(suite, 60)}: {gist(after.output, code)}"
             return Judgement("broken", summary, told=f"Your change {summary}.")
+        # A flaky test explains one failing suite, and a report does not say which.
+        if code and suite in was_green and sum(map(bool, after.suites.values())) > 1:
+            return _unknown(f"{one_line(suite, 60)} now fails, beside a flaky test", _SEE_OUTPUT)
     is_unexplained = after.code != 0 and not after.failing and not runs.flaky
     if before and is_unexplained and (before.code == 0 or (before.passed and not after.cases)):
         summary = f"breaks the test command: {gist(after.output, after.code)}"

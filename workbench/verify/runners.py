@@ -280,15 +280,15 @@ def find(files: ProjectFiles) -> str:
     return _AFTER_A_SUITE.join([*parts, _AFTER_ALL_SUITES])
 
 
-def _noting_each_suite(command: str) -> str:
+def _noting_each_suite(command: str, as_written: str) -> str:
     """An old failure in one suite must not hide a new one in another that leaves no report."""
     *suites, last = command.split(_AFTER_A_SUITE)
     if last != _AFTER_ALL_SUITES:
         return command
     note = 'printf \'{{"suite": %s, "code": %d}}\\n\' {} $code >> "$WORKBENCH_REPORTS/suites.jsonl"'
     steps = (
-        f"{suite}; code=$?; {note.format(shlex.quote(json.dumps(suite)))}; test $code = 0"
-        for suite in suites
+        f"{suite}; code=$?; {note.format(shlex.quote(json.dumps(name)))}; test $code = 0"
+        for suite, name in zip(suites, as_written.split(_AFTER_A_SUITE), strict=False)
     )
     return _AFTER_A_SUITE.join([*steps, last])
 
@@ -348,9 +348,9 @@ def prepare(
     (folder / "request.json").write_text(json.dumps(wanted))
     request = TestRequest(request.command, request.scripts, (), cases, request.watched)
     ours = '"$WORKBENCH_REPORTS${WORKBENCH_SITE:+:$WORKBENCH_SITE}"'  # The second is the seal's.
-    command = re.sub(r"\bPYTHONPATH=", f"PYTHONPATH={ours}:", _noting_each_suite(request.command))
+    command = re.sub(r"\bPYTHONPATH=", f"PYTHONPATH={ours}:", request.command)
     command = re.sub(r"\bgradlew?(?= .*\b(test|check|build)\b)", r"\g<0> cleanTest", command)
-    place = shlex.quote(seen_as)
+    command, place = _noting_each_suite(command, request.command), shlex.quote(seen_as)
     place = place if PurePosixPath(seen_as).is_absolute() else f'"$WORKBENCH_ROOT"/{place}'
     lines = [
         "unset WORKBENCH_TEST WORKBENCH_RUNNER WORKBENCH_GO_TESTS WORKBENCH_CARGO_TESTS",

@@ -14,7 +14,6 @@ from workbench.workspace.changes import Change, data_of
 
 _CONFLICT = re.compile(r"(?m)^(<{7}|>{7})( .*)?$")
 _TEMPLATE = re.compile(r"\{\{|\{%|<%")  # Such a file is YAML only once it has been filled in.
-_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 # The fields and parents under which a name in JavaScript is declared, and not used.
 _DECLARING = re.compile(
     r"_pattern$|parameter|^(import|namespace_import|export_specifier|catch_clause|for_in_statement)"
@@ -64,7 +63,7 @@ def in_each_file(changes: Sequence[Change], encoding: str) -> list[Finding]:
                 place = re.search(r"line (\d+)", fault)
                 message = re.sub(r"^line \d+: ", "", fault)
                 found.append(Finding(name, int(place[1]) if place else 1, message, "syntax"))
-        elif name.endswith(_SCRIPTS):
+        elif name.endswith(syntax.SCRIPTS):
             found += _undeclared(name, old, new)
         elif after := _undefined_names(name, new):
             lines = changed_lines([change], encoding)

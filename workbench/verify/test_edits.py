@@ -56,6 +56,9 @@ def observed(
     for path in paths:
         # A lone script may hold its code and its tests together.
         holds_tests = path in collected and (has_other_code or not path.endswith(SOURCES))
+        # Plugins such as pytest-ruff collect the code too, which the other files' tests then run.
+        others = [case.id for case in after.cases.values() if holds_tests and case.file != path]
+        holds_tests = holds_tests and (is_test(path) or not after.lines_of(others).get(path))
         if holds_tests or (path in data and not path.endswith(_CHECKED)):
             found[path] = True
         elif collected - {""} and path not in collected and ran.get(path) and may_be_code(path):

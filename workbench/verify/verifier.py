@@ -158,9 +158,9 @@ class Verifier:
             if not await self.is_stale():
                 return verdict
         if verdict.tests and verdict.ok:
-            verdict.tests.kind = "unknown"
-            verdict.tests.summary = "cannot tell: other files keep changing while the tests run"
-            verdict.tests.step = "Stop what writes to them, or add them to .gitignore."
+            cause = "cannot tell: other files keep changing while the tests run"
+            step = "Stop what writes to them, or add them to .gitignore."
+            verdict.tests = replace(verdict.tests, kind="unknown", summary=cause, step=step)
         return verdict
 
     async def evidence(self, verdict: Verdict) -> evidence.ChangeEvidence:

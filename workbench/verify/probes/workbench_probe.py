@@ -196,8 +196,18 @@ def _notice_open(event, arguments):
         return
     if path.startswith(ROOT):
         _tell_once(read=path[len(ROOT) :], by=_caller(12))
-    elif _caller(3):  # Libraries look for settings of their own, on which little depends.
+    # Libraries look for settings of their own, on which little depends.
+    elif _caller(3) and not arguments[2] & os.O_CREAT and not _is_made_by_the_run(path):
         _tell_once(read=path)
+
+
+def _is_made_by_the_run(path):
+    """A run outside the sandbox may have left a file of the same name, which no test needs."""
+    is_temporary = "/pytest-of-" in path and "/pytest-of-" not in ROOT
+    try:
+        return is_temporary or os.stat(path).st_ctime > os.stat(__file__).st_ctime
+    except OSError:
+        return False
 
 
 def _watch_requests():
