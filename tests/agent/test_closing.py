@@ -231,3 +231,28 @@ async def test_a_call_with_a_short_name_is_told_the_whole_one(agent, server, pro
     server.play(read("src/oven/kiln.py"), edit("kiln.py", "2", "3"))
     await agent.do()
     assert not agent.reviews and "Do you mean src/oven/kiln.py?" in server.last_said(2)
+
+
+@pytest.mark.parametrize(
+    ("name", "info"), [("App.tsx", "typescript"), ("App.js", "jsx"), ("a.h", "cpp")]
+)
+async def test_a_kindred_language_fits_the_file(agent, server, project, name, info):
+    server.answers = [{"block_1": name}]
+    server.play(f"**{name}**\n" + fenced("f();\n", info))
+    await agent.do()
+    assert project[name] == "f();\n"
+
+
+async def test_code_that_moves_to_a_new_file_is_no_quotation(agent, server, project):
+    project["kiln.py"], server.answers = KILN, [{"block_1": "cool.py"}]
+    server.play("**cool.py**\n" + fenced("def cool():\n    return 2\n"))
+    await agent.do("Split @kiln.py")
+    assert project["cool.py"] == "def cool():\n    return 2\n"
+
+
+async def test_a_diff_may_also_create_a_file(agent, server, project):
+    project["a.txt"], server.answers = "1\n", [{"block_1": "a.txt", "block_2": "b.txt"}]
+    edited = "--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-1\n+2\n"
+    server.play(fenced(f"{edited}--- /dev/null\n+++ b/b.txt\n@@ -0,0 +1 @@\n+3\n", "diff"))
+    await agent.do("@a.txt")
+    assert (project["a.txt"], project["b.txt"]) == ("2\n", "3\n")

@@ -122,7 +122,7 @@ def test_a_rule_lasts_as_long_as_its_scope(project, line):
     assert not Permissions(project.root).allows(test)
 
 
-def test_wide_rules_of_format_1_are_narrowed_and_named_once(cli, server, project, line):
+def test_wide_rules_of_format_1_are_narrowed(cli, server, project, line):
     programs = ["timeout", "git", ".venv/bin/python", "bash", "rm", "pytest", "npm test"]
     stored = [{"kind": "command", "words": program.split()} for program in programs]
     file = storage.project_folder(project.root) / "permissions.json"
@@ -131,8 +131,6 @@ def test_wide_rules_of_format_1_are_narrowed_and_named_once(cli, server, project
     server.play(command("rm victim"), command("timeout 5 rm victim"))
     first, second = cli("run", "Go."), cli("run", "Go.")
     assert (first.returncode, second.returncode) == (3, 3) and "victim" in project
-    assert "`timeout`, `git`, `.venv/bin/python`, `bash`, `rm`, `npm test` could" in first.stderr
-    assert "Your rules" not in second.stderr
     assert json.loads(file.read_text())["rules"] == stored
     allows = Permissions(project.root).allows
     for text in ("git clean -fdx", ".venv/bin/python -c pass", "bash -lc ls", "rm -rf ~"):

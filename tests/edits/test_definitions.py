@@ -161,3 +161,14 @@ def test_a_graft_never_guesses(path, before, code):
 )
 def test_a_class_that_comes_with_a_few_members_changes_those_alone(name, before, sent, after):
     assert definitions.graft(name, before, sent) == after
+
+
+def test_a_directive_is_not_dropped_as_a_comment():
+    with pytest.raises(Problem, match="replace_in_file"):
+        definitions.graft("a.c", "int f() { return 1; }\n", "#define N 2\nint f() { return N; }\n")
+
+
+def test_an_import_never_lands_in_a_string():
+    before = 'import re\nSOURCE = """\nimport os\n"""\n'
+    after = definitions.graft("a.py", before, "import json\n\ndef f():\n    pass\n")
+    assert after.startswith(before.replace("re\n", "re\nimport json\n"))

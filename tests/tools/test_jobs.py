@@ -83,3 +83,17 @@ async def test_the_user_and_the_model_hear_of_a_crash_once(agent, server, tmp_pa
     await agent.do("Well?")
     await agent.do("And?")
     assert server.sent().count("BOOM0") == 1 and agent.session.crashed
+
+
+async def test_a_command_behind_a_wait_is_not_swallowed(agent, server):
+    server.play(call("execute_command", command="wait job:1 && cat build.log"))
+    await agent.do()
+    assert not agent.results[0].ok and "a call of its own" in agent.results[0].output
+
+
+async def test_an_old_crash_is_not_offered_after_the_users_next_command(agent, server):
+    server.play(call("execute_command", command="sleep 2; exit 3", background="true"))
+    await agent.do()
+    await until(lambda: agent.session.crashed)
+    await agent.session.shell("true")
+    assert not agent.session.take_crash()

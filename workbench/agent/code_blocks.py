@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from workbench.code import syntax
 from workbench.context import shown_files, task_names
 from workbench.context.history import History
 from workbench.context.mentions import readable
@@ -22,6 +23,7 @@ from workbench.workspace.paths import ending_in
 
 ORIGIN = "This was a code block in the reply, which the model meant for this file."
 _MAX_BLOCKS, _MAX_FILES = 40, 12
+_KIN = (syntax.SCRIPTS, syntax.C_FAMILY)  # Models name any language of a family for its files.
 _NAMED_EDIT = re.compile(r"(?m)^[ \t#/*`]*(?:\w+: *)?([\w./-]+)[ \t*`:]*\n+(?=<{5,} SEARCH)")
 _SEARCH = re.compile(r"(?m)^<{5,} SEARCH")
 _MARKED_NAME = re.compile(r"(?m)(?:^|[`*#] ?)([\w./-]{1,200}\.[A-Za-z]\w*)(?=[`*:]|$)")
@@ -68,16 +70,16 @@ def placeable(text: str, history: History, access: ToolAccess) -> list[Placeable
         named = [block.name] if block.name else _names_in(f"{block.above}\n{first_line}")[::-1]
         others = [] if block.name else [*task_names.file_names(history.task_text), *shown]
         files = _files([n for n in (*named, *others) if _fits(block, n)], history, access)
-        if not block.is_an_edit and any(
-            block.code.strip() in (old or "") for old in files.values()
-        ):
+        is_labelled = block.name or (named and named[0] in block.above.strip().split("\n")[-1])
+        # Under one file's name, the text of another is code that moves.
+        sources = [name for name in files if is_labelled and name.endswith(named[0])] or files
+        if not block.is_an_edit and any(block.code.strip() in (files[n] or "") for n in sources):
             continue
         places = {
             words: place
             for name, old in files.items()
             for words, place in _places(block, name, old, name in shown_whole, access)
         }
-        is_labelled = block.name or (named and named[0] in block.above.strip().split("\n")[-1])
         if places:
             is_explicit = is_labelled and _SEARCH.search(block.code)
             first = next(iter(places.values()))
@@ -156,7 +158,8 @@ def _fits(block: _Block, name: str) -> bool:
         p for _, aliases, ps, _ in get_all_lexers(False) if block.language in aliases for p in ps
     ]
     is_open = block.is_an_edit or not patterns or block.language in ("text", path.suffix[1:])
-    return is_open or any(path.match(pattern) for pattern in patterns)
+    kin = [path.with_suffix(end) for ends in _KIN if path.suffix in ends for end in ends]
+    return is_open or any(one.match(pattern) for one in (path, *kin) for pattern in patterns)
 
 
 def _by_file(block: _Block) -> list[_Block]:
@@ -164,8 +167,13 @@ def _by_file(block: _Block) -> list[_Block]:
     if block.is_a_diff and patches.is_patch(block.code):
         with suppress(Problem):
             files = patches.parse(block.code)
-            if all(f.path and f.action == "update" and f.to in ("", f.path) for f in files):
-                return [dataclasses.replace(block, code=f.text, name=f.path) for f in files]
+            if all(f.path and f.action != "delete" and f.to in ("", f.path) for f in files):
+                return [
+                    _Block("", block.above, f.added, f.path)
+                    if f.action == "add"
+                    else _Block(block.language, block.above, f.text, f.path)
+                    for f in files
+                ]
         return [] if "+++ " in block.code else [block]
     if (named := _NAMED_EDIT.split(block.code))[1:] and not named[0].strip():
         codes: dict[str, str] = {}

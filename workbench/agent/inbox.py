@@ -17,6 +17,7 @@ class Inbox:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.queued: list[str] = []  # typed while the model works
+        self.refused: list[str] = []  # those of them that could not be sent
         self.held: list[Attachment] = []  # for the next message
         self.held_images: list[str] = []
         self.planning = False
@@ -51,7 +52,7 @@ class Inbox:
 
     def take_back(self) -> list[str]:
         """Withdraw the messages that have not been delivered."""
-        taken, self.queued[:] = self.queued[:], []
+        taken, self.refused, self.queued[:] = [*self.refused, *self.queued], [], []
         return taken
 
     def take_back_last(self) -> str:

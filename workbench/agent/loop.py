@@ -87,7 +87,7 @@ class Task:
         if is_cut and not stop:
             timeline.notify("The reply was cut off. Asking for the rest.")
             timeline.nudge(go_on(attempt))
-        if job.inbox.queued:
+        if await self._deliver_queued():
             return None
         if stop:
             return stop if self._is_sub_task else await self._finish.decide(stop, reply)
@@ -97,12 +97,16 @@ class Task:
             timeline.nudge(words)
         return None
 
-    async def _deliver_queued(self) -> None:
-        inbox = self._job.inbox
+    async def _deliver_queued(self) -> bool:
+        inbox, has_delivered = self._job.inbox, False
         while inbox.queued:
             text = inbox.queued.pop(0)  # From now on it is too late to take it back.
             try:
                 message = await opening.message_for(self._job, text, same_task=True)
+            except Problem as problem:
+                inbox.refused.append(text)
+                self._timeline.notify(f"Your message was not sent. {problem}", "warning")
+                continue
             except BaseException:
                 inbox.queued.insert(0, text)
                 raise
@@ -110,6 +114,8 @@ class Task:
             self._answer = ""
             self._limits.start_afresh()
             self._job.send_backs.reset()
+            has_delivered = True
+        return has_delivered
 
     async def _stop_in(self, reply: Reply, is_cut: bool) -> TaskEnded | None:
         """Carry out a reply. If the model stops with it, this is how it would end the task."""

@@ -85,7 +85,9 @@ class Streaming:
     def close(self, normally: bool) -> Reply:
         parsed = self._reader.parsed
         self._show(self._reader.close(normally))
-        if not normally and self._context.model.opens_thoughts and not parsed.has_thought:
+        if normally and not parsed.has_thought:  # An earlier closing tag was only a slip.
+            self._context.model.opens_thoughts = False
+        elif self._context.model.opens_thoughts and not parsed.has_thought:
             parsed.rethink()  # The thought never closed, so its calls were only considered.
             self._show(self._reader.feed(""))
         if parsed.in_call:  # a native call that was still streaming

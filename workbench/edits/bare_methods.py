@@ -24,5 +24,5 @@ def put(name: str, old: str, new: str, holder: Definition) -> str:
     with suppress(Problem):
         lines[at] = [definitions.graft(name, "\n".join(lines[at]), members)]
         missing = [line for line in imports if line not in lines]
-        return snippets.with_imports("\n".join(lines), missing)
+        return snippets.with_imports(name, "\n".join(lines), missing)
     return ""

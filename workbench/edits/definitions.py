@@ -6,7 +6,7 @@ from collections import Counter
 
 from workbench.code import syntax
 from workbench.code.syntax import Definition
-from workbench.edits import snippets
+from workbench.edits import indents, snippets
 from workbench.problem import Problem
 
 _SECTION = re.compile(r"\s*(public|protected|private)\s*:?\s*")  # of a class in C++ or Ruby
@@ -54,7 +54,7 @@ def graft(path: str, text: str, code: str) -> str:
         for at, line in enumerate(new_lines)
         if at not in inside and snippets.is_import(line) and line not in lines
     ]
-    return snippets.with_imports(text, imports)
+    return snippets.with_imports(path, text, imports)
 
 
 def members_left_out(path: str, text: str, code: str) -> list[str]:
@@ -115,7 +115,7 @@ def _replaced(path: str, text: str, old: Definition, new: Definition, new_lines:
     if _leaves_out_members(path, text, old, new, new_lines):
         return _merged(path, text, old, new, new_lines)
     lines, start = text.split("\n"), _documented_from(new, new_lines)
-    margin = _margin(new_lines[new.lines.start])
+    margin = indents.margin(new_lines[new.lines.start])
     code = [line.removeprefix(margin) for line in new_lines[start : new.lines.stop]]
     first = _documented_from(old, lines) if start < new.lines.start else old.lines.start
     own = [line for line in lines[first : old.lines.start] if _is_attribute(line)]
@@ -189,15 +189,15 @@ def _own_lines(holder: Definition, members: list[Definition], lines: list[str]) 
 
 
 def _fields(holder: Definition, members: list[Definition], lines: list[str]) -> list[str]:
-    margin = _margin(lines[holder.lines.start])
-    return [line for line in _own_lines(holder, members, lines) if _margin(line) != margin]
+    margin = indents.margin(lines[holder.lines.start])
+    return [line for line in _own_lines(holder, members, lines) if indents.margin(line) != margin]
 
 
 def _between(holder: Definition, members: list[Definition], lines: list[str]) -> bool:
     """Whether a class holds fields or comments besides its members."""
-    margin = _margin(lines[holder.lines.start])
+    margin = indents.margin(lines[holder.lines.start])
     return any(
-        _margin(lines[at]) != margin and lines[at].strip(" \t.…") not in ("", "pass")
+        indents.margin(lines[at]) != margin and lines[at].strip(" \t.…") not in ("", "pass")
         for at in holder.lines
         if not any(at in member.lines for member in members)
     )
@@ -250,11 +250,13 @@ def _with_member(
         at, code = peers[-1].lines.stop, _indented(code, lines[peers[-1].lines.start])
     else:
         at = len(lines) if path.endswith((".py", ".pyi")) else len(lines) - 1
-        inner = (t for t in lines if t.strip() and _margin(t) != _margin(lines[0]))
-        usual = _margin(lines[0]) + "    "
+        inner = (t for t in lines if t.strip() and indents.margin(t) != indents.margin(lines[0]))
+        usual = indents.margin(lines[0]) + "    "
         code = _indented(code, next((t for t in inner if not _SECTION.fullmatch(t)), usual))
         if _section(lines[:at]) != section:
-            code.insert(0, _margin(lines[0]) + section + ("" if path.endswith(".rb") else ":"))
+            code.insert(
+                0, indents.margin(lines[0]) + section + ("" if path.endswith(".rb") else ":")
+            )
     lines[at:at] = ["", *code]
     return "\n".join(lines)
 
@@ -349,9 +351,5 @@ def _append(
     return "\n".join(lines)
 
 
-def _margin(line: str) -> str:
-    return line[: len(line) - len(line.lstrip())]
-
-
 def _indented(code: list[str], like: str) -> list[str]:
-    return [_margin(like) + line if line.strip() else line for line in code]
+    return [indents.margin(like) + line if line.strip() else line for line in code]

@@ -11,19 +11,23 @@ _IMPORT = re.compile(
     r"(import|from \S+ import|#include|use|using|require|require_relative) .*[^({,\\]"
     r"|const .*= require\(.*\);?"
 )
-_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 COMMENT = ("#", "//", "/*", "*", "<?php")
 
 
-def with_imports(text: str, imports: list[str]) -> str:
+def with_imports(path: str, text: str, imports: list[str]) -> str:
     lines = text.split("\n")
-    at = _import_place(lines)
+    at = _import_place(path, lines) if imports else 0
     lines[at:at] = imports
     return "\n".join(lines)
 
 
 def is_import(line: str) -> bool:
     return _IMPORT.fullmatch(line) is not None
+
+
+def is_comment(path: str, line: str) -> bool:
+    has_directives = path.endswith((*syntax.C_FAMILY, ".cs", ".swift"))
+    return line.lstrip().startswith(COMMENT) and not (has_directives and line.lstrip()[0] == "#")
 
 
 def is_only_definitions(path: str, code: str) -> bool:
@@ -37,7 +41,7 @@ def fault(path: str, code: str) -> str:
     if not (alone := syntax.fault(path, bare)) or parses(path, f"class W {{\n{bare}\n}}"):
         return ""
     # A sound method fails at its heading when it stands alone, which would hide the real place.
-    inside = syntax.fault(path, f"class W {{ {bare}\n}}") if path.endswith(_SCRIPTS) else ""
+    inside = syntax.fault(path, f"class W {{ {bare}\n}}") if path.endswith(syntax.SCRIPTS) else ""
     found, lines = max(alone, inside, key=_line_of), bare.split("\n")
     quoted = "".join(lines[_line_of(found) - 1 : _line_of(found)]).strip()
     return f"{found}, at `{quoted[:200]}`" if quoted else found
@@ -51,7 +55,7 @@ def without_keywords(path: str, code: str) -> str:
     """JavaScript methods that were written as functions, where they cannot be functions."""
     margin = min(re.findall(r"(?m)^[ \t]*(?=\S)", code), key=len, default="")
     bare = re.sub(rf"(?m)^({margin}(?:async |static )*)(?:def|function) +(?=[#\w])", r"\1", code)
-    if not path.endswith(_SCRIPTS) or bare == code or re.search(r"\bclass\b", code):
+    if not path.endswith(syntax.SCRIPTS) or bare == code or re.search(r"\bclass\b", code):
         return code
     # A private name is an error outside a class, though the grammar lets it pass.
     is_broken = fault(path, code) or "this.#" in code
@@ -78,7 +82,7 @@ def split(path: str, code: str) -> tuple[list[str], list[Definition], list[int]]
         for at, line in enumerate(lines)
         if at not in inside
         and line.strip(" \t.…")
-        and not line.lstrip().startswith(COMMENT)
+        and not is_comment(path, line)
         and not _IMPORT.fullmatch(line)
     ]
     return lines, found, loose
@@ -104,10 +108,13 @@ def nameless(definition: Definition, lines: list[str]) -> str:
     return re.sub(rf"\b{re.escape(definition.name)}\b", "", text, count=1)
 
 
-def _import_place(lines: list[str]) -> int:
+def _import_place(path: str, lines: list[str]) -> int:
     """After the last top-level import, or else after the file's opening comments and docstring."""
-    if found := [at for at, line in enumerate(lines) if _IMPORT.fullmatch(line)]:
-        return found[-1] + 1
+    root = syntax.tree(path, "\n".join(lines))
+    for at in reversed([at for at, line in enumerate(lines) if _IMPORT.fullmatch(line)]):
+        node = root and root.descendant_for_point_range((at, 0), (at, 1))
+        if not (node and re.search("string|comment|heredoc", node.type)):
+            return at + 1
     opening = re.match(
         r'(?:(?:#|//|package |<\?php).*\n|\n)*(?:"""[\s\S]*?"""\n)?', "\n".join(lines)
     )

@@ -1,7 +1,6 @@
 """Who may say yes: the user, or a rule that the user made. Rules never live in the workspace."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,7 +8,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from workbench import storage
-from workbench.problem import Problem
 from workbench.review.comments import Comment
 from workbench.review.proposals import Proposal, StopJob, Trust, Write
 from workbench.review.rules import Rule, allow
@@ -58,7 +56,6 @@ class _ProjectRules(storage.Stored, kw_only=True):
 
     version: int = 4
     rules: list[Rule] = []
-    told_of_wide_rules: bool = False
 
 
 class Permissions:
@@ -86,23 +83,6 @@ class Permissions:
 
     def allows_all_writes(self) -> bool:
         return self.approve != "ask" or any(rule.kind == "writes" for _, rule in self.rules())
-
-    def news(self) -> list[str]:
-        """What the user should hear, once, about rules from an earlier release."""
-        try:
-            stored = storage.load(self._file, _ProjectRules)
-        except (Problem, OSError):  # the first proposal reports it
-            return []
-        wide = [" ".join(rule.words) for rule in stored.rules if rule.too_wide]
-        if not wide or stored.told_of_wide_rules:
-            return []
-        with suppress(OSError):  # then it is told again
-            self._save(replace(stored, told_of_wide_rules=True))
-        return [
-            f"Your rules for commands that start with {', '.join(f'`{w}`' for w in wide)} could "
-            "let anything run. Each now allows only those very words, and commands known to be "
-            "safe. `workbench permissions` lists and revokes rules."
-        ]
 
     def grant(self, scope: Scope, rule: Rule) -> None:
         self._change(scope, lambda rules: list(dict.fromkeys([*rules, rule])))

@@ -138,9 +138,6 @@ class Session:
         """Resume, if that was asked for."""
         launch, name = self._launch, self._launch.resume
         notices = [Notice(warning, "warning") for warning in launch.config.warnings]
-        notices += [
-            Notice(n, "warning") for n in await asyncio.to_thread(self.review.permissions.news)
-        ]
         if launch.latest and not name:
             name = next((listing.id for listing in await self.conversations()), "")
             if not name:
@@ -287,6 +284,7 @@ class Session:
     async def shell(self, command: str) -> CommandEnded | None:
         """Run the user's own command. It has no review, and undo does not record it."""
         call_id, real = new_id(), self._conversation.job.real
+        self.crashed = None  # The user has moved on, perhaps by starting it again.
         ran = await self.worker.run(
             real.run_for_user(call_id, command, self.context.spare_bytes(0.4))
         )
@@ -341,6 +339,7 @@ class Session:
             await self.worker.run_to_end(self._load(name))
 
     async def _load(self, name: str) -> None:
+        self.crashed = None
         old, new = self._conversation, self._new_conversation()
         notices = await new.resume(name) if name else []
         self._prefill.stop()

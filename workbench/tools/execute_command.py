@@ -1,10 +1,10 @@
 import re
 
-from workbench.dialects.spec import Parameter, ToolSpec
+from workbench.dialects.spec import Parameter, ToolSpec, is_true
 from workbench.problem import Problem
 from workbench.review.proposals import Command, StopJob
 from workbench.tools.read_file import JOB_PREFIX, job_at
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, Wait, flag, number
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, Wait, number
 
 MAX_SECONDS = 3600
 _WAIT_SECONDS = 120
@@ -15,6 +15,8 @@ _WAIT = re.compile(rf"wait +({JOB_PREFIX}\d+)(?: +(.+))?")
 
 def plan(arguments: Arguments, access: ToolAccess) -> Command | StopJob | Result:
     if wait := _WAIT.fullmatch(arguments["command"].strip()):
+        if re.search(r"&&|\|\||;|^\|", re.sub(r"'.*'|\".*\"", "", wait[2] or "")):
+            raise Problem(f"Nothing ran. Give `wait {wait[1]}` a call of its own.")
         seconds = min(number(arguments, "timeout_seconds") or _WAIT_SECONDS, MAX_SECONDS)
         return Result(
             "", awaits=Wait(job_at(wait[1], access), (wait[2] or "").strip("'\""), seconds)
@@ -32,7 +34,7 @@ def proposal(arguments: Arguments, access: ToolAccess) -> Command:
     if not command or "\0" in command:
         raise Problem("The command is empty or holds a NUL character.")
     seconds = min(number(arguments, "timeout_seconds"), MAX_SECONDS)
-    background, network = flag(arguments, "background"), flag(arguments, "network")
+    background, network = is_true(arguments, "background"), is_true(arguments, "network")
     return Command(command, str(access.workspace.root), background, seconds, network=network)
 
 

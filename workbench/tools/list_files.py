@@ -1,8 +1,8 @@
 from itertools import islice
 
-from workbench.dialects.spec import Parameter, ToolSpec
+from workbench.dialects.spec import Parameter, ToolSpec, is_true
 from workbench.problem import Problem
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, flag, within
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, within
 from workbench.workspace.tree import Walk, leads_to_a_folder
 
 MAX_ENTRIES = 300
@@ -12,7 +12,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
     name = access.workspace.admit(arguments.get("path") or ".")
     if not access.workspace.locate(name).is_dir():
         raise Problem(f"{name} is not a folder. The project's top folder is '.'.")
-    recursive = flag(arguments, "recursive")
+    recursive = is_true(arguments, "recursive")
     walk = Walk(access.workspace, name, recursive=recursive)
     found = [
         f"{path}/" if leads_to_a_folder(entry) else path

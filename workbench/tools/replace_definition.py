@@ -36,6 +36,9 @@ def plan(arguments: Arguments, access: ToolAccess) -> Edit:
             raise
     if kept := definitions.members_left_out(name, grafted, new):
         notes.append(f"Members that were not sent were kept: {', '.join(kept[:8])}.")
+    comments = (line.strip() for line in new.split("\n") if snippets.is_comment(name, line))
+    if left_out := next((comment for comment in comments if comment not in grafted), ""):
+        notes.append(f"A comment outside the definitions was left out: {left_out[:80]}")
     after = textfile.styled_like(before, grafted)
     return new_content.proposal(access, name, before, after, tuple(notes))
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 
-from workbench.dialects.spec import Parameter, ToolSpec
+from workbench.dialects.spec import Parameter, ToolSpec, is_true
 from workbench.tools import find_files, read_file
-from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, flag, number, within
+from workbench.tools.tool import Arguments, Result, Tool, ToolAccess, number, within
 from workbench.workspace.search import FileSearch, Hit
 
 MAX_MATCHES = 100
@@ -23,7 +23,7 @@ def plan(arguments: Arguments, access: ToolAccess) -> Result:
     )
     files = search.by_file(MAX_MATCHES + 1, None if kept is None else [(path, kept)])
     total, limit = sum(map(len, files)), access.limit - 600
-    if flag(arguments, "files_only"):
+    if is_true(arguments, "files_only"):
         shown = within([hits[0].path for hits in files[:MAX_MATCHES]], limit)
         is_cut = len(shown) < len(files)
     else:

@@ -91,10 +91,6 @@ def version(text: str) -> str:
     return storage.digest(text.encode())[:16]
 
 
-def flag(arguments: Arguments, key: str) -> bool:
-    return arguments.get(key, "").strip().lower() in ("true", "yes", "1")
-
-
 def number(arguments: Arguments, key: str) -> int:
     """0 if it is left out."""
     text = arguments.get(key, "").strip()
