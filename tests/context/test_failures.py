@@ -144,3 +144,9 @@ async def test_a_slow_suite_does_not_hold_up_the_first_request(agent, server, tm
     await agent.do("What does it do?")
     assert "test_initials" not in server.last_said(0).rpartition("Project files")[0]
     assert server.sent().count("failed before this task began: test_initials") == 1
+
+
+async def test_a_word_that_is_also_a_name_does_not_hide_it(agent, server, project):
+    project["probe.py"] = "def test(port):\n    return port > 0\n"
+    await agent.do("One test is red.", test_command=COMMAND)
+    assert "'a' != 'A'" in server.last_said(0)

@@ -159,7 +159,8 @@ def _failure_report(
     reached = {*traced.tests, *traced.scores}
     paths = {piece.path for piece in reached} | traced.blamed
     files = [*ranking.files, *message.shown_files]
-    is_pointed = files or ranking.named or task_names.file_names(message.text)
+    named = ranking.named - ranking.perhaps_named
+    is_pointed = files or named or task_names.file_names(message.text)
     if is_pointed and paths.isdisjoint(files) and reached.isdisjoint(ranking.named):
         return []
     test = "".join(

@@ -34,6 +34,7 @@ class Ranking:
         self.focus: dict[Piece, int] = {}  # the line to keep if the piece must be cut
         self.files: list[str] = []  # given by their path
         self.named: set[Piece] = set()  # given by their name, their text or a line's number
+        self.perhaps_named: set[Piece] = set()  # those of them whose name is also a plain word
         self.uses: set[Piece] = set()  # which matter only for the line that uses a name
         self.blamed: set[str] = set()  # the files that a log points into
         self.tests: list[Piece] = []  # those that fail
@@ -73,6 +74,7 @@ class Ranking:
             found = sources.defining(word) if len(word) > 3 else []
             for piece in found if len(found) == 1 else ():
                 if piece.is_definition and not piece.owner and not is_test(piece.path):
+                    self.perhaps_named |= {piece} - self.named
                     self._name(piece, _PLAINLY_NAMED)
         for name in () if defined else undefined:  # It may be what is missing.
             self._add_uses(name)
