@@ -2,6 +2,7 @@
 
 import asyncio
 import string
+import threading
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from textual import events
 
 from tests.calls import write
 from tests.conftest import until
+from tests.stand_in import Reply
 from tests.ui.test_review import LINES, TWO_HUNKS
 
 
@@ -52,6 +54,19 @@ async def test_a_sentence_waits_whole_for_the_end_of_the_review(screen, server, 
         await user.press("y")
         await user.shows("Done.")
     assert project["a.txt"] == TWO_HUNKS and "now add a test too" in server.sent()
+
+
+async def test_a_message_sent_during_the_closing_question_is_the_next_task(screen, server):
+    server.play("It sorts.", "By name.")
+    server.answers.append(Reply('{"next": "answer"}', gate=(gate := threading.Event())))
+    async with screen() as user:
+        await user.send("What does it do?")
+        await until(lambda: server.questions)
+        await user.send("By what?")
+        await user.shows("Queued for the next step: By what?")
+        gate.set()
+        await user.shows("By name.")
+        assert user.panes.prompt.text == "" and "By what?" in server.sent()
 
 
 async def test_a_slow_typist_gets_longer(screen, project, proposed):

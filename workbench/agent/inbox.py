@@ -55,6 +55,11 @@ class Inbox:
         taken, self.refused, self.queued[:] = [*self.refused, *self.queued], [], []
         return taken
 
+    def take_queued(self) -> str:
+        """All that waits for a next step, as one message."""
+        taken, self.queued[:] = "\n\n".join(self.queued), []
+        return taken
+
     def take_back_last(self) -> str:
         return self.queued.pop() if self.queued else ""
 

@@ -1,6 +1,6 @@
 """What is typed for the model or for the shell."""
 
-from workbench.events import Attachment
+from workbench.events import Attachment, TaskEnded
 from workbench.problem import Problem
 from workbench.ui import dialogs
 from workbench.ui.commands.controls import Controls
@@ -29,18 +29,29 @@ class Messages:
                 return
             controls.panes.chat.sending(text)
             try:
-                ended = await controls.follow(session.prompt(text))
+                ended, late = await controls.follow(self._work_on(text))
             finally:
                 controls.panes.chat.sending("")
         except (Problem, OSError):
             controls.panes.prompt.give_back(text)
             raise
+        if late:
+            await self.send(late)
+            return
         if ended.outcome != "interrupted" and session.model:
             session.warm()  # Some templates rewrite a task once it is over.
         if session.has_plan:
             key = controls.keymap.label("prompt_accept")
             controls.say(f"{key} or /go: accept and go. Or say what to change in the plan.")
         await self._models.refresh()
+
+    async def _work_on(self, text: str) -> tuple[TaskEnded, str]:
+        """Also returns what was sent after the last step, such as during the closing question.
+
+        That is the next task. After a failure or a question it goes back to the user instead.
+        """
+        ended = await self._session.prompt(text)
+        return ended, self._session.inbox.take_queued() if ended.outcome == "finished" else ""
 
     def _take_back(self) -> str:
         if text := self._session.inbox.take_back_last():
