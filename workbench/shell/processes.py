@@ -22,6 +22,7 @@ from workbench.shell.output import Output
 from workbench.shell.secrets import Masker, Secrets
 
 _DRAIN_SECONDS = 0.2  # how long a child that inherited the pipe can delay the result
+_EXIT_SECONDS = 2  # A killed process may be stuck in the kernel.
 
 
 def own_environment(project: Path) -> Path | None:
@@ -95,7 +96,7 @@ class Process(asyncio.SubprocessProtocol):
         self.on_output: Callable[[str], None] | None = None
         self._decoder = codecs.getincrementaldecoder(output_encoding(encoding))(errors="replace")
         self._released = asyncio.Event()  # it exited, or the user sent it to the background
-        self._drained = asyncio.Event()
+        self._drained, self._exited = asyncio.Event(), asyncio.Event()
         self._gone = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -118,6 +119,7 @@ class Process(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self._released.set()
+        self._exited.set()
         self._look()
 
     @property
@@ -186,6 +188,8 @@ class Process(asyncio.SubprocessProtocol):
             self._guardian.release(self._transport.get_pid())
             await asyncio.to_thread(system.kill_marked, *self.mark)
             await _happens(self._drained, _DRAIN_SECONDS)
+        if self.exit_code is None:  # Closing would reap it behind asyncio's back.
+            await _happens(self._exited, _EXIT_SECONDS)
         self._transport.close()
 
 
