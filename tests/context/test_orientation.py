@@ -89,8 +89,14 @@ def test_a_walk_that_runs_out_of_time_keeps_what_is_known(shop):
 async def test_a_damaged_cache_costs_one_map(agent, shop, unhurried):
     (storage.project_folder(shop.root) / f"map-{index.FORMAT}.sqlite").write_text("junk" * 999)
     assert (await agent.do("The discounts.")).outcome == "finished"
-    await agent.do("The discounts.")
-    assert "applyDiscount" in given(agent, "")[0]
+    await agent.do("Explain applyDiscount.")
+    assert "function applyDiscount" in given(agent, "")[0]
+
+
+async def test_a_follow_up_brings_no_code_for_a_part_of_a_name(agent, shop, unhurried):
+    await agent.do("Hello.")
+    await agent.do("Now apply it.")
+    assert given(agent, "") == []
 
 
 async def test_git_is_told_of_when_it_changes_and_runs_nothing(agent, server, project, monkeypatch):

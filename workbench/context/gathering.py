@@ -1,7 +1,6 @@
 """What goes with a message, so that the model need not ask: the failure, the code and a map."""
 
 import logging
-import re
 import sqlite3
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
@@ -210,15 +209,10 @@ def _match_words(
     says_where = any(piece.path in ranking.files for piece in ranking.named)
     if message.id != message.task or message.shown_files or says_where:
         return
-    text = task_names.without_files(text)
-    replies = [entry.prose for entry in context.history.entries if isinstance(entry, Reply)]
-    if replies and not ranking.files:
-        # The words of a follow-up are about the conversation, unless they are names in the code.
-        echoed = task_names.words(replies[-1])
-        said = [word for word in re.findall(r"\w+", text) if word not in echoed]
-        ranking.match(" ".join(said), by_name_only=True)
-    else:
-        ranking.match(text, weight=0.2 if failing else 1)
+    is_follow_up = any(isinstance(entry, Reply) for entry in context.history.entries)
+    # The words of a follow-up are about the conversation, and the names in it are known already.
+    if ranking.files or not is_follow_up:
+        ranking.match(task_names.without_files(text), weight=0.2 if failing else 1)
     if not failing:
         ranking.follow_the_best()
 

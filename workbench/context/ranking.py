@@ -91,7 +91,7 @@ class Ranking:
             for piece in holding if len(holding) <= _MAX_NAMESAKES else ():
                 self._name(piece, _QUOTED / len(holding))
 
-    def match(self, text: str, *, by_name_only: bool = False, weight: float = 1) -> None:
+    def match(self, text: str, *, weight: float = 1) -> None:
         """The pieces whose names, comments and strings share words with the text."""
         sources, sought = self.sources, list(terms.of_text(text[:20_000]))[:_MAX_TERMS]
         if sources.index and not self.files:
@@ -110,7 +110,7 @@ class Ranking:
             pieces[at]: fit.score
             for at, fit in index.fits(described, sought).items()
             # One word in a body is mostly chance.
-            if fit.in_name or (not by_name_only and (fit.terms > 1 or self.files))
+            if fit.in_name or fit.terms > 1 or self.files
         }
         # What a class says of itself also describes its methods.
         openings = [piece for piece in fits if piece.names and not piece.is_definition]
