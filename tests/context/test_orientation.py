@@ -91,6 +91,8 @@ async def test_a_damaged_cache_costs_one_map(agent, shop, unhurried):
     assert (await agent.do("The discounts.")).outcome == "finished"
     await agent.do("Explain applyDiscount.")
     assert "function applyDiscount" in given(agent, "")[0]
+    with index.opened(Workspace(shop.root), patience=10) as opened:
+        assert opened.signatures("src/till.js")
 
 
 async def test_a_follow_up_brings_no_code_for_a_part_of_a_name(agent, shop, unhurried):
