@@ -169,14 +169,14 @@ def stall(subject: Subject) -> Figures:
 
         stalls = {"deleting 4,000 files": task("Delete part0", f"{END}1")}
         began = time.monotonic()
-        listed = terminal.wait_for("Enter confirms", terminal.type("/undo\r")) - began
+        list_seconds = terminal.wait_for("Enter confirms", terminal.type("/undo\r")) - began
         terminal.settle(1.6)
         mark = terminal.type("\r")
         time.sleep(0.25)  # for the list to close, since it takes no letters
         stalls["undoing that"] = _longest_echo(terminal, "= part0/", mark)
         stalls["rewriting 10,000 lines"] = task("Edit big.py", f"{END}2")
     figures = {f"Longest key to echo, {what}": f"{s * 1000:.0f} ms" for what, s in stalls.items()}
-    return figures | {"The list of 4,000 files to undo": f"{listed:.2f} s"}
+    return figures | {"The list of 4,000 files to undo": f"{list_seconds:.2f} s"}
 
 
 def long_diff(subject: Subject) -> Figures:

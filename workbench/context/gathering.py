@@ -210,7 +210,7 @@ def _match_words(
     if message.id != message.task or message.shown_files or says_where:
         return
     is_follow_up = any(isinstance(entry, Reply) for entry in context.history.entries)
-    # The words of a follow-up are about the conversation, and the names in it are known already.
+    # A follow-up's plain words are about the conversation. `look_up` has found its names.
     if ranking.files or not is_follow_up:
         ranking.match(task_names.without_files(text), weight=0.2 if failing else 1)
     if not failing:

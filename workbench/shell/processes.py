@@ -22,7 +22,7 @@ from workbench.shell.output import Output
 from workbench.shell.secrets import Masker, Secrets
 
 _DRAIN_SECONDS = 0.2  # how long a child that inherited the pipe can delay the result
-_EXIT_SECONDS = 2  # A killed process may be stuck in the kernel.
+_EXIT_SECONDS = 2  # how long to wait for a killed process, which may be stuck in the kernel
 
 
 def own_environment(project: Path) -> Path | None:
@@ -188,7 +188,8 @@ class Process(asyncio.SubprocessProtocol):
             self._guardian.release(self._transport.get_pid())
             await asyncio.to_thread(system.kill_marked, *self.mark)
             await _happens(self._drained, _DRAIN_SECONDS)
-        if self.exit_code is None:  # Closing would reap it behind asyncio's back.
+        # Closing the transport reaps the child, and asyncio's child watcher then logs a warning.
+        if self.exit_code is None:
             await _happens(self._exited, _EXIT_SECONDS)
         self._transport.close()
 

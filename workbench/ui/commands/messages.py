@@ -29,14 +29,14 @@ class Messages:
                 return
             controls.panes.chat.sending(text)
             try:
-                ended, late = await controls.follow(self._work_on(text))
+                ended, next_task = await controls.follow(self._work_on(text))
             finally:
                 controls.panes.chat.sending("")
         except (Problem, OSError):
             controls.panes.prompt.give_back(text)
             raise
-        if late:
-            await self.send(late)
+        if next_task:
+            await self.send(next_task)
             return
         if ended.outcome != "interrupted" and session.model:
             session.warm()  # Some templates rewrite a task once it is over.
@@ -46,9 +46,9 @@ class Messages:
         await self._models.refresh()
 
     async def _work_on(self, text: str) -> tuple[TaskEnded, str]:
-        """Also returns what was sent after the last step, such as during the closing question.
+        """How the task ended, and the messages that were queued too late for its last step.
 
-        That is the next task. After a failure or a question it goes back to the user instead.
+        Unless the task finished, those stay in the inbox, and `follow` puts them back in the input.
         """
         ended = await self._session.prompt(text)
         return ended, self._session.inbox.take_queued() if ended.outcome == "finished" else ""
